@@ -1,0 +1,1 @@
+"""The mathematics, each formula once, on lanes or on scalars. No loops over data and no checks."""

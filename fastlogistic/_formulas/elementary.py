@@ -1,0 +1,153 @@
+"""exp, log and sine without branches or library calls, in double and in single precision.
+
+docs/scripts/coefficients.py makes the polynomials, and docs/scripts/accuracy.py measures the
+errors of the functions that are built on them.
+"""
+
+import math
+
+from .._jit.compile import inlined, subroutine
+from .._jit.lanes import (
+    Lanes,
+    bits,
+    by_precision,
+    fma,
+    from_bits,
+    like,
+    maximum,
+    polynomial,
+    where,
+)
+
+# (exp(r) - 1 - r) / r^2 for |r| <= log(2) / 2: errors 1.0e-16 and 6.5e-8, at the ends.
+_EXP_DOUBLE = (
+    2.5100375832561234e-08,
+    2.7620075879983367e-07,
+    2.7557268480310024e-06,
+    2.4801521322368692e-05,
+    0.00019841269863040545,
+    0.0013888888917196719,
+    0.008333333333330065,
+    0.041666666666624164,
+    0.16666666666666669,
+    0.5000000000000001,
+)
+_EXP_SINGLE = (
+    0.001392617611993558,
+    0.008363173074513711,
+    0.041666554662050534,
+    0.1666657702559799,
+    0.5,
+)
+# (2 atanh(q / 2) - q) / q^3 in q^2, for |q| <= 0.4: errors 3.2e-18 and 6.0e-8, at the ends.
+_ATANH_DOUBLE = (
+    1.0379040303897155e-06,
+    4.031482081644476e-06,
+    1.8785198581301167e-05,
+    8.877801979845228e-05,
+    0.0004340277937071727,
+    0.0022321428568233743,
+    0.012500000000002438,
+    0.08333333333333333,
+)
+_ATANH_SINGLE = (0.002340281587189201, 0.012493443035826423, 0.08333339172380508)
+# sin(pi t) / t in t^2, for |t| <= 1/2: error 6.5e-19, at the ends.
+_SINE = (
+    7.697826768224191e-07,
+    -2.1903497074626018e-05,
+    0.0004662998161898394,
+    -0.007370430505916944,
+    0.0821458865731029,
+    -0.5992645293189447,
+    2.5501640398773007,
+    -5.167712780049969,
+    3.141592653589793,
+)
+
+LN2 = math.log(2)
+# log(2) in two parts, the first so short that whole multiples of it are exact.
+_LN2_DOUBLE = (0.6931471803691238, 1.9082149292705877e-10)
+_LN2_SINGLE = (0.693145751953125, 1.4286068203094173e-06)
+
+# exp is (2^-64 exp(r)) 2^(k + 64). Both factors are normal even where the product is subnormal.
+_LIFT = 64
+_LOWERED_DOUBLE = tuple(c * 2.0**-_LIFT for c in (*_EXP_DOUBLE, 1, 1))
+_LOWERED_SINGLE = tuple(c * 2.0**-_LIFT for c in (*_EXP_SINGLE, 1, 1))
+
+
+@inlined
+def exp_negative(t: Lanes) -> Lanes:
+    """exp(-t) for t >= 0."""
+    x = maximum(by_precision(t, -750.0, -105.0), -t)
+    # Adding this rounds to a whole number, and leaves the exponent field of 2^(k + 64) at the end.
+    rounder = by_precision(t, 1.5 * 2.0**52 + 1023, 1.5 * 2.0**23 + 127) + _LIFT
+    rounded = fma(x, 1 / LN2, rounder)
+    k = rounded - rounder
+    ln2_head, ln2_tail = by_precision(t, _LN2_DOUBLE, _LN2_SINGLE)
+    r = fma(k, -ln2_tail, fma(k, -ln2_head, x))
+    power = from_bits(bits(rounded) << by_precision(t, 52, 23))
+    return polynomial(r, by_precision(t, _LOWERED_DOUBLE, _LOWERED_SINGLE)) * power
+
+
+@inlined
+def exp_negative_complement(t: Lanes, exp_negative_t: Lanes) -> Lanes:
+    """1 - exp(-t) for doubles t >= 0, without cancellation."""
+    return where(t < LN2 / 2, fma(-t * t, polynomial(-t, _EXP_DOUBLE), t), 1 - exp_negative_t)
+
+
+@inlined
+def _twice_atanh_half(q: Lanes) -> Lanes:
+    """log(a / b), given q = 2 (a - b) / (a + b)."""
+    square = q * q
+    return fma(q * square, polynomial(square, by_precision(q, _ATANH_DOUBLE, _ATANH_SINGLE)), q)
+
+
+@inlined
+def log_ratio(a: Lanes, b: Lanes, b_residue: Lanes = None) -> Lanes:
+    """log(a / (b + b_residue)) with one division. a, b and a / b are positive and normal."""
+    # The difference of the bits is nearly log2(a / b): round it to k, then a / (b 2^k) is near 1.
+    width = by_precision(a, 52, 23)
+    field = (bits(a) - bits(b) + bits(like(1.5, a))) >> width
+    power = from_bits(field << width)
+    whole = by_precision(a, 2.0**52, 2.0**23)
+    k = from_bits(field | bits(like(whole, a))) - (whole + by_precision(a, 1023, 127))
+    gap = fma(-b, power, a)
+    if b_residue is not None:
+        gap = fma(-b_residue, power, gap)
+    return fma(k, LN2, _twice_atanh_half((gap + gap) / fma(b, power, a)))
+
+
+@inlined
+def log(x: Lanes) -> Lanes:
+    """log(x) for a positive, finite double."""
+    shift = where(x < 2.0**-1000, 100.0, where(x > 2.0**1000, -100.0, 0.0))
+    factor = where(x < 2.0**-1000, 2.0**100, where(x > 2.0**1000, 2.0**-100, 1.0))
+    return fma(shift, -LN2, log_ratio(x * factor, like(1.0, x)))
+
+
+@inlined
+def log1p(e: Lanes) -> Lanes:
+    """log(1 + e) for 0 <= e <= 1."""
+    halve = e > 0.5
+    q = where(halve, e - 1, e) / fma(e, 0.5, where(halve, like(1.5, e), 1.0))
+    return _twice_atanh_half(q) + where(halve, like(LN2, e), 0.0)
+
+
+@inlined
+def sin_pi(t: Lanes) -> Lanes:
+    """sin(pi t) for doubles |t| <= 1/2."""
+    return t * polynomial(t * t, _SINE)
+
+
+@subroutine
+def add_exactly(a: float, b: float) -> tuple[float, float]:
+    """a + b, and what rounding took from it."""
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+@subroutine
+def unit_for(size: float) -> float:
+    """A power of two that brings `size` near 1, so that squares neither overflow nor vanish."""
+    return math.ldexp(1.0, -math.frexp(min(max(size, 1e-300), 1e300))[1])

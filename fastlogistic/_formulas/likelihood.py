@@ -1,0 +1,101 @@
+"""Terms of the log-likelihood of loc and scale, and Newton's step on their sums.
+
+Derivatives are by (a, b) at zero, where a step turns each standard value z into (1 + b) z - a.
+The log-likelihood is concave in these, and they know nothing of the data's origin and unit.
+"""
+
+import math
+from typing import NamedTuple
+
+from .._jit.compile import inlined, subroutine
+from .._jit.lanes import Lanes, fma, maximum, minimum, where, widen
+from .elementary import add_exactly, exp_negative, exp_negative_complement, log_ratio
+
+#: loglik, two parts of the slope by a, the slope by b, and the information aa, ab and bb.
+#: The first part counts signs; kept apart, it cannot swamp the tiny tails in the second.
+Derivatives = tuple[float, ...]
+NO_DERIVATIVES = (0.0,) * 7
+# Past this, exp(-z) is zero and a bound might as well be infinite.
+_OUT_OF_REACH = 1000.0
+
+
+class Point(NamedTuple):
+    """Parameters for the data times `unit`. The residue holds the digits that loc cannot."""
+
+    unit: float
+    loc: float
+    residue: float
+    rate: float
+
+
+@inlined
+def standard_value(x: Lanes, point: Point) -> Lanes:
+    return fma(fma(widen(x), point.unit, -point.loc), point.rate, -point.residue * point.rate)
+
+
+@inlined
+def _bound_terms(z: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """1 + exp(-|z|), sigmoid(z), and its slope."""
+    e = exp_negative(abs(z))
+    share = 1 / (1 + e)
+    return 1 + e, where(z > 0, share, e * share), e * share * share
+
+
+@inlined
+def interval_terms(lower: Lanes, upper: Lanes, point: Point) -> tuple[Lanes, ...]:
+    """The derivatives of log(F(upper) - F(lower)), less the log of the unit for exact values.
+
+    That probability is F(upper) (1 - F(lower)) (1 - exp(-width)), which never cancels. As the
+    width goes to zero it becomes the density times the width.
+    """
+    low = maximum(standard_value(lower, point), -_OUT_OF_REACH)
+    high = minimum(standard_value(upper, point), _OUT_OF_REACH)
+    width = fma(upper, point.unit, -(lower * point.unit)) * point.rate
+    width = maximum(minimum(width, _OUT_OF_REACH), 1e-150)
+    low_factor, below, low_slope = _bound_terms(low)
+    high_factor, above, high_slope = _bound_terms(-high)
+    decay = exp_negative(width)
+    inside = exp_negative_complement(width, decay)
+    ratio = width / inside
+    log_factors = log_ratio(where(lower == upper, point.rate, inside), low_factor * high_factor)
+    return (
+        log_factors - maximum(low, 0.0) + minimum(high, 0.0),
+        below - above,
+        high * above - low * below + ratio * decay,
+        low_slope + high_slope,
+        -(low * low_slope + high * high_slope),
+        low * low_slope * low + high * high_slope * high + ratio * ratio * decay,
+    )
+
+
+@subroutine
+def add(a: Derivatives, b: Derivatives) -> Derivatives:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4], a[5] + b[5], a[6] + b[6]
+
+
+@subroutine
+def inverse_information(
+    here: Derivatives, loc_is_free: bool, scale_is_free: bool
+) -> tuple[float, float, float]:
+    """The entries aa, ab and bb: zero for a held parameter, NaN if the information is singular."""
+    aa = here[4] if loc_is_free else 1.0
+    bb = here[6] if scale_is_free else 1.0
+    slope = here[5] / bb if loc_is_free and scale_is_free and bb > 0 else 0.0
+    rest = aa - slope * slope * bb if slope else aa
+    if not (rest > 0 and bb > 0):
+        return math.nan, math.nan, math.nan
+    return loc_is_free / rest, -slope / rest, scale_is_free / bb + slope * slope / rest
+
+
+@subroutine
+def newton_step(here: Derivatives, loc_is_free: bool) -> tuple[float, float]:
+    aa, ab, bb = inverse_information(here, loc_is_free, True)
+    by_a, by_b = here[1] + here[2], here[3]
+    return aa * by_a + ab * by_b, ab * by_a + bb * by_b
+
+
+@subroutine
+def moved(point: Point, a: float, b: float) -> Point:
+    rate = point.rate * (1 + b)
+    loc, residue = add_exactly(point.loc, point.residue + a / rate)
+    return Point(point.unit, loc, residue, rate)

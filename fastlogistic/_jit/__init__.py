@@ -1,0 +1,1 @@
+"""How code is compiled, cached, vectorised and spread over threads."""

@@ -1,0 +1,58 @@
+"""The decorators that compile, and the options that they share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba import extending
+
+from .cache import attach_cache
+
+# fastmath is spelled out because a user's fastmath=True would otherwise leak into our helpers.
+# Without the runtime (_nrt) nothing allocates, so threads never fight over reference counts.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False, "_nrt": False}
+_INLINED = {**_OPTIONS, "forceinline": True}
+
+Function = Callable[..., Any]
+
+#: Emits LLVM instructions. It is called with the arguments' types, constants as literals.
+primitive: Callable[[Function], Function] = extending.intrinsic(prefer_literal=True)
+
+
+def inlined(function: Function) -> Function:
+    """Let compiled code call `function`, which melts into its caller."""
+    return extending.register_jitable(**_INLINED)(function)
+
+
+def subroutine(function: Function) -> Function:
+    """Let compiled code call `function`. Python can still run it uncompiled."""
+    return extending.register_jitable(**_OPTIONS)(function)
+
+
+def by_type(name: Function) -> Function:
+    """Decorate a function that picks, from the arguments' types, the code behind `name`."""
+    return extending.overload(name, jit_options=_INLINED, strict=False)
+
+
+def dispatcher(function: Function, name: str, **options: Any) -> Function:
+    """Return `function` for Python to call: compiled on first use, and cached as `name`."""
+    compiled = numba.njit(no_cfunc_wrapper=True, **{**_OPTIONS, "nogil": True, **options})(function)
+    attach_cache(compiled, name)
+    return compiled
+
+
+def routine(function: Function) -> Function:
+    """Compile `function` for callers in Python and in compiled code alike."""
+    compiled = functools.cache(lambda: dispatcher(function, full_name(function)))
+
+    @functools.wraps(function)
+    def call(*args: Any) -> Any:
+        return compiled()(*args)
+
+    extending.overload(call, jit_options=_OPTIONS, strict=False)(lambda *args: function)
+    return call
+
+
+def full_name(function: Function) -> str:
+    return f"{function.__module__}.{function.__qualname__}"

@@ -1,0 +1,157 @@
+"""Pointers, and moving lanes to and from memory.
+
+Kernels pass pointers around because a pointer is one register, where an array is seven. Every
+function here takes a pointer or a contiguous array.
+"""
+
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from .compile import by_type, primitive
+from .lanes import LANES, LanesType, call_llvm, convert, llvm_suffix
+
+Pointer: TypeAlias = Any
+
+
+def at(memory: Pointer, index: int) -> Pointer:
+    """The memory from `index` on."""
+    return memory[index:]
+
+
+@by_type(at)
+def _compiled_at(memory: Any, index: Any) -> Any:
+    return lambda memory, index: _pointer(memory, index)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    memory, start = signature.args[0], values[0]
+    if isinstance(memory, types.Array):
+        start = context.make_array(memory)(context, builder, start).data
+    return builder.gep(start, [values[1]])
+
+
+@primitive
+def _pointer(typer: Any, memory: Any, index: Any) -> Any:
+    return types.CPointer(memory.dtype)(memory, types.intp), _address
+
+
+@primitive
+def stack(typer: Any, size: Any, model: Any = None) -> Any:
+    """Room for a constant number of doubles, or of numbers like `model`, until the caller returns."""
+    dtype = model or types.float64
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        with builder.goto_entry_block():
+            room = builder.alloca(context.get_data_type(dtype), size.literal_value)
+        room.align = 64
+        return room
+
+    return types.CPointer(dtype)(size, model or types.none), emit
+
+
+@primitive
+def aligned(typer: Any, pointer: Any) -> Any:
+    """The first place from `pointer` on where a cache line starts."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.ptrtoint(values[0], cgutils.intp_t)
+        gap = builder.and_(builder.neg(address), cgutils.intp_t(63))
+        return builder.inttoptr(builder.add(address, gap), values[0].type)
+
+    return pointer(pointer), emit
+
+
+@primitive
+def prefetch(typer: Any, memory: Any, index: Any) -> Any:
+    """Ask for a cache line ahead of its use. Any address is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        read, second_level, data = (cgutils.int32_t(k) for k in (0, 2, 1))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [address, read, second_level, data])
+
+    return types.none(memory, types.intp), emit
+
+
+def _access(context: Any, builder: Any, signature: Any, values: Any, lanes: LanesType) -> Any:
+    """The lanes' address and alignment."""
+    address = _address(context, builder, signature, values)
+    layout = context.get_value_type(lanes)
+    return builder.bitcast(address, layout.as_pointer()), lanes.dtype.bitwidth // 8
+
+
+def _first_lanes(context: Any, builder: Any, remaining: Any, count: int) -> Any:
+    limit = convert(context, builder, remaining, types.intp, LanesType(types.int32, count))
+    return builder.icmp_signed("<", ir.Constant(limit.type, list(range(count))), limit)
+
+
+@primitive
+def load(typer: Any, memory: Any, index: Any, count: Any) -> Any:
+    """`count` values from `index` on."""
+    lanes = LanesType(memory.dtype, count.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address, alignment = _access(context, builder, signature, values, lanes)
+        return builder.load(address, align=alignment)
+
+    return lanes(memory, types.intp, count), emit
+
+
+@primitive
+def store(typer: Any, memory: Any, index: Any, x: Any) -> Any:
+    lanes = x.holding(memory.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address, alignment = _access(context, builder, signature, values, lanes)
+        builder.store(convert(context, builder, values[2], x, lanes), address, align=alignment)
+
+    return types.none(memory, types.intp, x), emit
+
+
+@primitive
+def load_until(typer: Any, memory: Any, index: Any, end: Any, count: Any = None) -> Any:
+    """`count` values (LANES by default) as `load` gives them, but zeros from `end` on."""
+    lanes = LanesType(memory.dtype, count.literal_value if count else LANES)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address, alignment = _access(context, builder, signature, values, lanes)
+        remaining = builder.sub(values[2], values[1])
+        layout = context.get_value_type(lanes)
+        result = cgutils.alloca_once(builder, layout)
+        whole = builder.icmp_signed(">=", remaining, remaining.type(lanes.count))
+        with builder.if_else(whole, likely=True) as (plain, masked):
+            with plain:
+                builder.store(builder.load(address, align=alignment), result)
+            with masked:
+                mask = _first_lanes(context, builder, remaining, lanes.count)
+                name = f"llvm.masked.load.{llvm_suffix(lanes)}.p0"
+                operands = [address, cgutils.int32_t(alignment), mask, layout(None)]
+                builder.store(call_llvm(builder, name, layout, operands), result)
+        return builder.load(result)
+
+    return lanes(memory, types.intp, types.intp, count or types.none), emit
+
+
+@primitive
+def store_until(typer: Any, memory: Any, index: Any, end: Any, x: Any) -> Any:
+    """As `store`, but leave memory alone from `end` on."""
+    lanes = x.holding(memory.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address, alignment = _access(context, builder, signature, values, lanes)
+        remaining = builder.sub(values[2], values[1])
+        value = convert(context, builder, values[3], x, lanes)
+        whole = builder.icmp_signed(">=", remaining, remaining.type(lanes.count))
+        with builder.if_else(whole, likely=True) as (plain, masked):
+            with plain:
+                builder.store(value, address, align=alignment)
+            with masked:
+                mask = _first_lanes(context, builder, remaining, lanes.count)
+                name = f"llvm.masked.store.{llvm_suffix(lanes)}.p0"
+                operands = [value, address, cgutils.int32_t(alignment), mask]
+                call_llvm(builder, name, ir.VoidType(), operands)
+
+    return types.none(memory, types.intp, types.intp, x), emit

@@ -1,0 +1,1 @@
+"""Loops over data. Arguments arrive checked, and the mathematics comes from `_formulas`."""

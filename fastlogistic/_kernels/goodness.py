@@ -1,0 +1,57 @@
+"""Goodness-of-fit statistics, and their distribution when the data are logistic."""
+
+import numpy as np
+
+from .._formulas import logistic
+from .._formulas.estimates import NOTHING_HELD
+from .._jit.compile import routine
+from .._jit.kernel import Kernel
+from .._jit.lanes import LANES, fma, like, maximum, splat, where, widen
+from .._jit.memory import Pointer, aligned, at, load_until
+from .._jit.shuffles import counting, largest, total
+from .estimators import by_likelihood
+from .reduction import Sample
+from .sorting import sort_into
+from .sources import Draws, fetch, nth_row
+
+STATISTICS = ("ad", "cvm", "ks")
+_ANDERSON_DARLING, _CRAMER_VON_MISES, _KOLMOGOROV_SMIRNOV = range(3)
+
+
+@routine
+def statistic_of(kind: int, ordered: Pointer, n: int, loc: float, scale: float) -> float:
+    result = splat(0.0, LANES)
+    for i in range(0, n, LANES):
+        x = widen(load_until(ordered, i, n))
+        z = logistic.standardise(x, like(loc, x), like(scale, x))
+        # The middle of the empirical CDF's step.
+        rank = (widen(counting(i, LANES)) + 0.5) / n
+        if kind == _ANDERSON_DARLING:
+            # -2 (rank log F + (1 - rank) log(1 - F)) - 1, where log F = z - softplus(z).
+            term = fma(logistic.softplus(z) - rank * z, 2.0, -1.0)
+        else:
+            gap = abs(logistic.sigmoid(z) - rank)
+            term = gap * gap if kind == _CRAMER_VON_MISES else gap
+        term = where(rank < 1, term, 0.0)
+        result = maximum(result, term) if kind == _KOLMOGOROV_SMIRNOV else result + term
+    if kind == _KOLMOGOROV_SMIRNOV:
+        return largest(result) + 1 / (2 * n)
+    return total(result) + (1 / (12 * n) if kind == _CRAMER_VON_MISES else 0.0)
+
+
+@Kernel
+def null_statistics(
+    worker: int,
+    first: int,
+    last: int,
+    kind: int,
+    draws: Draws,
+    n: int,
+    room: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    buffer = aligned(at(room[worker], 0))
+    for rep in range(first, last):
+        ordered = sort_into(fetch(nth_row(draws, rep, n), 0, n, buffer), n, buffer)
+        estimate = by_likelihood(Sample(ordered, None, n), NOTHING_HELD)
+        out[rep] = statistic_of(kind, ordered, n, estimate[0], estimate[1])

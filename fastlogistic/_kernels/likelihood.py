@@ -1,0 +1,88 @@
+"""One pass that gives the log-likelihood of loc and scale, and its derivatives."""
+
+import math
+
+from .._formulas import likelihood
+from .._formulas.elementary import exp_negative, log1p, log_ratio
+from .._formulas.likelihood import NO_DERIVATIVES, Derivatives, Point
+from .._jit.lanes import WIDTH, copysign, fma, like, splat, where, widen
+from .._jit.memory import load_until, stack, store
+from .._jit.shuffles import totals
+from .reduction import reduction
+from .sources import TILE, TILE_ROOM, Source, fetch, load_weights
+
+# Narrower than usual, so that eight sums stay in registers.
+_STEP = 2 * WIDTH
+
+
+@reduction(likelihood.add, NO_DERIVATIVES, cost=0.8)
+def exact_derivatives(
+    values: Source, weights: Source, first: int, last: int, point: Point
+) -> Derivatives:
+    buffer, weight_buffer, sums = stack(TILE_ROOM), stack(TILE_ROOM), stack(8)
+    mass = logs = signs = tails = pull = slopes = tilted = twisted = splat(0.0, _STEP)
+    distance = splat(0.0, _STEP)
+    for start in range(first, last, TILE):
+        count = min(TILE, last - start)
+        tile = fetch(values, start, count, buffer)
+        weight_tile = fetch(weights, start, count, weight_buffer)
+        # Without weights, a sum of log(1 + e) is one log of a product.
+        factors = splat(1.0, _STEP)
+        for i in range(0, count, _STEP):
+            z = likelihood.standard_value(load_until(tile, i, count, _STEP), point)
+            weight = load_weights(weight_tile, i, count, z)
+            z = where(weight > 0, z, 0.0)
+            e = exp_negative(abs(z))
+            share = 1 / (1 + e)
+            tail = weight * e * share
+            slope = tail * share
+            if weights is None:
+                factors = fma(factors, weight * e, factors)
+            else:
+                logs = fma(weight, log1p(e), logs)
+                mass += weight
+            distance = fma(weight, abs(z), distance)
+            signs += copysign(weight, z)
+            tails += copysign(tail, z)
+            pull = fma(tail, abs(z), pull)
+            slopes += slope
+            tilted += slope * z
+            twisted = fma(slope * z, z, twisted)
+        if weights is None:
+            logs += log_ratio(factors, like(1.0, factors))
+    loss, stretch = fma(logs, 2.0, distance), fma(pull, -2.0, distance)
+    store(sums, 0, totals((mass, loss, signs, tails, stretch, slopes, tilted, twisted)))
+    n = float(last - first) if weights is None else sums[0]
+    loglik = n * (math.log(point.rate) + math.log(point.unit)) - sums[1]
+    return loglik, sums[2], -2 * sums[3], n - sums[4], 2 * sums[5], -2 * sums[6], n + 2 * sums[7]
+
+
+@reduction(likelihood.add, NO_DERIVATIVES, cost=3.0)
+def censored_derivatives(
+    lowers: Source, uppers: Source, first: int, last: int, point: Point
+) -> Derivatives:
+    lower_buffer, upper_buffer, sums = stack(TILE_ROOM), stack(TILE_ROOM), stack(8)
+    exact = loglik = by_a = by_b = aa = ab = bb = zero = splat(0.0, _STEP)
+    for start in range(first, last, TILE):
+        count = min(TILE, last - start)
+        lower_tile = fetch(lowers, start, count, lower_buffer)
+        upper_tile = fetch(uppers, start, count, upper_buffer)
+        for i in range(0, count, _STEP):
+            # Lanes past the end become the whole line, whose terms are zero.
+            present = load_weights(None, i, count, zero) > 0
+            lower = where(present, widen(load_until(lower_tile, i, count, _STEP)), -math.inf)
+            upper = where(present, widen(load_until(upper_tile, i, count, _STEP)), math.inf)
+            terms = likelihood.interval_terms(lower, upper, point)
+            exact += where(lower == upper, 1.0, 0.0)
+            loglik, by_a, by_b = loglik + terms[0], by_a + terms[1], by_b + terms[2]
+            aa, ab, bb = aa + terms[3], ab + terms[4], bb + terms[5]
+    store(sums, 0, totals((exact, loglik, by_a, by_b, aa, ab, bb, zero)))
+    return (
+        sums[0] * math.log(point.unit) + sums[1],
+        0.0,
+        sums[2],
+        sums[3],
+        sums[4],
+        sums[5],
+        sums[6],
+    )

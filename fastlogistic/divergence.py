@@ -1,0 +1,101 @@
+"""The Kullback-Leibler divergence between two logistic distributions."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _checks, _seeds
+from ._formulas.divergence import log_scale_ratio
+from ._formulas.elementary import unit_for
+from ._kernels.divergence import KL_COST, kl_of_pairs, log_ratio_moments
+from ._kernels.reduction import Sample
+from ._seeds import Seed
+from .streaming import Moments
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A Monte Carlo mean, its standard error, and the number of draws."""
+
+    value: float
+    se: float
+    n: int
+
+    def __float__(self) -> float:
+        return self.value
+
+
+def kl(p: Any, q: Any) -> Any:
+    """KL(p || q) in nats, by quadrature, with a relative error under 1e-10.
+
+    Parameters
+    ----------
+    p, q : objects with `loc` and `scale`
+        Such as `Logistic` or `Fit`. Arrays broadcast, and the NaN of a failed fit gives NaN.
+
+    Examples
+    --------
+    >>> print(round(fl.kl(fl.Logistic(0, 1), fl.Logistic(1, 2)), 12))
+    0.317217604662
+    """
+    parameters = {}
+    for name, value in _parameters(p, q).items():
+        array = parameters[name] = _checks.real_array(name, value)
+        check = _checks.positive if name.endswith("scale") else _checks.finite
+        if array.ndim:
+            check(name, array[~np.isnan(array)])
+        else:
+            check(name, float(array))
+    out = np.empty(_checks.broadcast_shape(**parameters))
+    pairs = np.empty((4, *out.shape))
+    for row, array in enumerate(parameters.values()):
+        pairs[row] = array
+    kl_of_pairs.run(out.size, KL_COST, pairs.reshape(4, -1), out.ravel())
+    return out[()]
+
+
+def kl_monte_carlo(
+    p: Any, q: Any, n: float, *, seed: Seed = None, stream: int = 0, offset: int = 0
+) -> Estimate:
+    """Estimate KL(p || q) as the mean of log p(x) - log q(x) over `n` draws of p, never stored.
+
+    Parameters
+    ----------
+    p, q : objects with `loc` and `scale`
+    n : int
+        The number of draws, which are those of `sample(n, p.loc, p.scale, ...)`.
+    seed, stream, offset
+        As for `sample`.
+
+    Examples
+    --------
+    >>> found = fl.kl_monte_carlo(fl.Logistic(0, 1), fl.Logistic(1, 2), 1e6, seed=1)
+    >>> round(found.value, 2), round(found.se, 4)
+    (0.32, 0.0006)
+    """
+    loc_p, scale_p, loc_q, scale_q = _parameters(p, q).values()
+    loc_p, scale_p = _checks.loc_and_scale(loc_p, scale_p, "p.")
+    loc_q, scale_q = _checks.loc_and_scale(loc_q, scale_q, "q.")
+    n = _checks.whole("n", n, least=1)
+    sample = Sample(_seeds.uniforms(n, seed, stream, offset), None, n)
+    a, b = 2 * ((loc_p / 2 - loc_q / 2) / scale_q), scale_p / scale_q
+    if not abs(a) + b < 1e305:
+        raise ValueError("p and q are so far apart that their log density ratio overflows float64")
+    if (a, b) == (0, 1):
+        # Every term is zero, which rounding would blur.
+        return Estimate(0.0, 0.0, n)
+    unit = unit_for(1 + abs(a) + b)
+    terms = Moments(log_ratio_moments(sample, (a, b, unit)), unit)
+    return Estimate(terms.mean - log_scale_ratio(scale_p, scale_q), terms.std / math.sqrt(n), n)
+
+
+def _parameters(p: Any, q: Any) -> dict[str, Any]:
+    found = {}
+    for name, distribution in ("p", p), ("q", q):
+        if not (hasattr(distribution, "loc") and hasattr(distribution, "scale")):
+            kind = type(distribution).__name__
+            raise TypeError(f"{name} must have .loc and .scale, as Logistic has, but is {kind}")
+        found |= {f"{name}.loc": distribution.loc, f"{name}.scale": distribution.scale}
+    return found

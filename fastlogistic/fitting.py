@@ -1,0 +1,216 @@
+"""Estimates of loc and scale from exact data."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike
+
+from . import _checks
+from ._formulas.estimates import ESTIMATE_FIELDS, Estimate, Held
+from ._formulas.status import Status
+from ._frozen import Frozen
+from ._kernels import estimators
+from ._kernels.batch import fit_rows
+from ._kernels.moments import extremes_of
+from ._kernels.reduction import Sample
+from ._layout import as_source, in_memory_order
+from .distribution import Logistic
+from .errors import FitError
+
+ESTIMATORS = {
+    "moments": estimators.by_moments,
+    "mle": estimators.by_likelihood,
+    "lmoments": estimators.by_lmoments,
+}
+#: Up to this many values one thread fits a sample; beyond it all threads share each pass.
+LONGEST_ROW = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Frozen):
+    """Estimates of loc and scale. From `fit(axis=...)`, all but `method` are arrays.
+
+    Attributes
+    ----------
+    loc, scale : float
+        The estimates, NaN where `status` is not OK.
+    loc_se, scale_se, correlation : float
+        Standard errors, zero for a held parameter, and the correlation of the two estimates.
+    loglik : float
+        The log-likelihood at the estimates for `method="mle"`, otherwise NaN.
+    n : int or float
+        The number of values, or their total weight.
+    status : Status
+    method : str
+    """
+
+    loc: Any
+    scale: Any
+    loc_se: Any
+    scale_se: Any
+    correlation: Any
+    loglik: Any
+    n: Any
+    status: Any
+    method: str
+
+    @property
+    def cov(self) -> np.ndarray:
+        """The covariance matrix of (loc, scale), on the last two axes."""
+        se = np.stack([self.loc_se, self.scale_se], axis=-1)
+        correlation = np.where(np.eye(2), 1.0, np.asarray(self.correlation)[..., None, None])
+        return correlation * se[..., :, None] * se[..., None, :]
+
+    @property
+    def distribution(self) -> Logistic:
+        """The fitted distribution of a single fit."""
+        return Logistic(self.loc, self.scale)
+
+    def __repr__(self) -> str:
+        if np.ndim(self.loc):
+            failed = np.count_nonzero(self.status)
+            return f"Fit(method={self.method!r}, shape={self.loc.shape}, failed={failed})"
+        return (
+            f"Fit(loc={self.loc:.10g}, scale={self.scale:.10g}, loc_se={self.loc_se:.4g}, "
+            f"scale_se={self.scale_se:.4g}, n={self.n}, method={self.method!r})"
+        )
+
+
+def fit(
+    x: ArrayLike,
+    method: str = "moments",
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    weights: ArrayLike | None = None,
+    loc: float | None = None,
+    scale: float | None = None,
+) -> Fit:
+    """Estimate loc and scale, with standard errors.
+
+    Parameters
+    ----------
+    x : array_like
+        The data. Only "lmoments", which sorts, makes a copy.
+    method : {"moments", "mle", "lmoments"}
+        Mean and variance, maximum likelihood, or L-moments, whose scale is unbiased.
+    axis : int or tuple of int, optional
+        Fit each slice along these axes. A slice with no estimate gets NaN and a `Status`.
+    weights : array_like, optional
+        Frequencies: weight 3 counts a value three times. Shaped like `x`, or like one slice.
+    loc, scale : float, optional
+        Hold one of the two fixed.
+
+    Raises
+    ------
+    FitError
+        If a single fit has no estimate.
+
+    Examples
+    --------
+    >>> fl.fit([-2, -1, 0, 1, 5], "mle")
+    Fit(loc=0.2561745191, scale=1.354499869, loc_se=1.053, scale_se=0.5116, n=5, method='mle')
+    """
+    _checks.one_of("method", method, ESTIMATORS)
+    held = held_parameters(loc, scale)
+    _checks.same_index(x=x, weights=weights)
+    values = _checks.real_array("x", x)
+    axes = None if axis is None else normalize_axis_tuple(axis, values.ndim, "axis")
+    frequencies = None if weights is None else _frequencies(weights, values.shape, axes)
+    if axes is not None and len(axes) < values.ndim:
+        return _fit_slices(values, frequencies, axes, method, held)
+    if frequencies is None:
+        values = in_memory_order(values)
+    estimate = _estimates(values, frequencies, (), method, held)[:, 0].tolist()
+    return single_fit(estimate, method, lambda: _sample(values, frequencies, values.size))
+
+
+def held_parameters(loc: Any, scale: Any) -> Held:
+    if loc is not None and scale is not None:
+        raise ValueError("loc and scale are both held fixed, which leaves nothing to fit")
+    return (
+        math.nan if loc is None else _checks.finite("loc", _checks.real("loc", loc)),
+        math.nan if scale is None else _checks.positive("scale", _checks.real("scale", scale)),
+    )
+
+
+def single_fit(estimate: Any, method: str, sample: Any = None) -> Fit:
+    """Wrap an estimate, or say why there is none. `sample()` gives the data, if still at hand."""
+    *numbers, count, code = estimate
+    status = Status(int(code))
+    if status:
+        raise FitError(_cause(status, count, sample), status)
+    return Fit(*numbers, int(count) if count.is_integer() else count, status, method)  # type: ignore[call-arg]
+
+
+def not_finite(sample: Any) -> str:
+    return "NaN" if extremes_of(sample, None)[2] else "infinite values"
+
+
+def _cause(status: Status, count: float, sample: Any) -> str:
+    if status == Status.NOT_FINITE:
+        return f"x holds {not_finite(sample()) if sample else 'NaN or infinite values'}"
+    if status == Status.SINGULAR:
+        return "the likelihood is flat to machine precision, so the data do not fix an estimate"
+    if status == Status.NOT_CONVERGED:
+        return "Newton's method did not converge"
+    if count == 0:
+        return "x is empty or has no weight; a fit needs at least two distinct values"
+    low, high, _ = extremes_of(sample(), None) if sample else (0, 0, 0)
+    if low == high:
+        return "x has fewer than two distinct values, so no scale can be estimated"
+    if count <= 1:
+        return f"weights are frequencies and must sum to more than 1, but sum to {count:g}"
+    return "the estimate lies outside the range of float64"
+
+
+def _frequencies(weights: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None) -> np.ndarray:
+    weights = _checks.non_negative("weights", _checks.real_array("weights", weights))
+    if weights.shape == shape:
+        return weights
+    if axes is None or weights.shape != tuple(shape[axis] for axis in axes):
+        raise ValueError(f"weights has shape {weights.shape}, but x has shape {shape}")
+    padded = weights[(...,) + (None,) * (len(shape) - len(axes))]
+    return np.broadcast_to(np.moveaxis(padded, range(len(axes)), axes), shape)
+
+
+def _fit_slices(x: np.ndarray, weights: Any, axes: tuple[int, ...], method: str, held: Held) -> Fit:
+    order = [axis for axis in range(x.ndim) if axis not in axes] + list(axes)
+    x, weights = x.transpose(order), None if weights is None else weights.transpose(order)
+    batch = x.shape[: -len(axes) or None]
+    *numbers, status = _estimates(x, weights, batch, method, held).reshape(ESTIMATE_FIELDS, *batch)
+    return Fit(*numbers, status.astype(np.int8), method)  # type: ignore[call-arg]
+
+
+def _estimates(
+    x: np.ndarray, weights: Any, batch: tuple[int, ...], method: str, held: Held
+) -> np.ndarray:
+    """Fit each slice of `x` whose index lies in `batch`. The result has a row for each field."""
+    rows, n = math.prod(batch), math.prod(x.shape[len(batch) :])
+    if n > LONGEST_ROW:
+        slices = ((x[i], None if weights is None else weights[i]) for i in np.ndindex(batch))
+        found = [fit_long_row(*pair, method, held) for pair in slices]
+        return np.array(found).reshape(rows, ESTIMATE_FIELDS).T
+    sort = method == "lmoments"
+    if sort and weights is not None:
+        x, weights, sort = *_sorted(x.reshape(rows, n), weights.reshape(rows, n)), False
+    return fit_rows(ESTIMATORS[method], sort, rows, _sample(x, weights, n), held)
+
+
+def fit_long_row(x: np.ndarray, weights: Any, method: str, held: Held) -> Estimate:
+    if method == "lmoments":
+        x, weights = _sorted(x.ravel(), None if weights is None else weights.ravel())
+    return ESTIMATORS[method](_sample(x, weights, x.size), held)
+
+
+def _sorted(x: np.ndarray, weights: Any) -> tuple[np.ndarray, Any]:
+    if weights is None:
+        return np.sort(x), None
+    order = np.argsort(x)
+    return np.take_along_axis(x, order, -1), np.take_along_axis(weights, order, -1)
+
+
+def _sample(x: np.ndarray, weights: Any, size: int) -> Sample:
+    return Sample(as_source(x), None if weights is None else as_source(weights), size)

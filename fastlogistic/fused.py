@@ -1,0 +1,162 @@
+"""Summaries of exactly the draws of `sample`, in memory that does not grow with their number."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _checks, _seeds
+from ._formulas.estimates import NOTHING_HELD
+from ._jit.threads import MOST_THREADS
+from ._kernels.batch import fit_rows
+from ._kernels.histogram import count_draws, count_edges_by_cell
+from ._kernels.moments import extremes_of
+from ._kernels.reduction import BLOCK, Sample
+from ._kernels.sources import Draws
+from ._seeds import Seed
+from .fitting import ESTIMATORS, LONGEST_ROW, Fit, single_fit
+from .streaming import Moments, moments_of_sample
+
+# No standard draw is further from zero than this.
+_FURTHEST_DRAW = 36.74
+
+
+def sample_moments(
+    n: float,
+    loc: float = 0,
+    scale: float = 1,
+    *,
+    seed: Seed = None,
+    stream: int = 0,
+    offset: int = 0,
+) -> Moments:
+    """`moments(sample(n, ...))` without the array. Parameters are as for `sample`.
+
+    Examples
+    --------
+    >>> fl.sample_moments(1e6, -5, 2, seed=1) == fl.moments(fl.sample(1e6, -5, 2, seed=1))
+    True
+    """
+    return moments_of_sample(draws(n, loc, scale, seed, stream, offset), "the sample")
+
+
+def sample_fit(
+    n: float,
+    loc: float = 0,
+    scale: float = 1,
+    method: str = "moments",
+    *,
+    seed: Seed = None,
+    stream: int = 0,
+    offset: int = 0,
+) -> Fit:
+    """`fit(sample(n, ...), method)` without the array. Other parameters are as for `sample`.
+
+    `method` is "moments" or "mle", which draws the same values again for each of its passes.
+
+    Examples
+    --------
+    >>> found = fl.sample_fit(1e6, loc=-5, scale=2, seed=1)
+    >>> round(found.loc, 1), round(found.scale, 1)
+    (-5.0, 2.0)
+    """
+    if method == "lmoments":
+        raise ValueError("method 'lmoments' must sort the draws; use fit(sample(...), 'lmoments')")
+    estimator = ESTIMATORS[_checks.one_of("method", method, ESTIMATORS)]
+    sample = draws(_checks.whole("n", n, least=2), loc, scale, seed, stream, offset)
+    if sample.size > LONGEST_ROW:
+        return single_fit(estimator(sample, NOTHING_HELD), method)
+    return single_fit(fit_rows(estimator, False, 1, sample, NOTHING_HELD)[:, 0].tolist(), method)
+
+
+def sample_histogram(
+    n: float,
+    loc: float = 0,
+    scale: float = 1,
+    bins: ArrayLike = 10,
+    range: tuple[float, float] | None = None,
+    *,
+    density: bool = False,
+    seed: Seed = None,
+    stream: int = 0,
+    offset: int = 0,
+) -> tuple[np.ndarray, np.ndarray]:
+    """`numpy.histogram(sample(n, ...))` without the array. Other parameters are as for `sample`.
+
+    Parameters
+    ----------
+    bins : int or array_like
+        The number of equal bins, or increasing edges.
+    range : (float, float), optional
+        What equal bins cover. By default a first pass finds the least and the greatest draw.
+    density : bool
+        Scale the counts so that they integrate to 1.
+
+    Returns
+    -------
+    counts, edges : ndarray
+
+    Examples
+    --------
+    >>> counts, edges = fl.sample_histogram(1000, bins=[-np.inf, 0, np.inf], seed=1)
+    >>> int(counts.sum())
+    1000
+    """
+    sample = draws(n, loc, scale, seed, stream, offset)
+    edges = _edges(bins, range, sample)
+    counts = _counts(sample, edges)
+    return (counts / np.diff(edges) / counts.sum() if density else counts), edges
+
+
+def draws(n: Any, loc: Any, scale: Any, seed: Seed, stream: Any, offset: Any) -> Sample:
+    n = _checks.whole("n", n)
+    loc, scale = _checks.loc_and_scale(loc, scale)
+    if math.isinf(abs(loc) + _FURTHEST_DRAW * scale):
+        raise ValueError(f"loc {loc} and scale {scale} give draws that overflow float64")
+    return Sample(Draws(_seeds.uniforms(n, seed, stream, offset), loc, scale), None, n)
+
+
+def _edges(bins: Any, bounds: Any, sample: Sample) -> np.ndarray:
+    if isinstance(bins, str):
+        raise TypeError(f"bins must be a count or edges; rules such as {bins!r} need stored data")
+    if np.ndim(bins):
+        edges = np.array(_checks.double_array("bins", bins))
+        if edges.ndim != 1 or edges.size < 2 or not np.all(edges[:-1] <= edges[1:]):
+            raise ValueError("bins must be at least two edges in increasing order")
+        return edges
+    count = _checks.whole("bins", bins, least=1, most=10**8)
+    if bounds is not None:
+        bounds = _checks.finite("range", _checks.double_array("range", bounds))
+        if bounds.shape != (2,) or bounds[0] > bounds[1]:
+            raise ValueError(f"range must be (low, high), but got {bounds}")
+    elif sample.size:
+        bounds = extremes_of(sample, None)[:2]
+    return np.histogram_bin_edges([], count, bounds)
+
+
+def _counts(sample: Sample, edges: np.ndarray) -> np.ndarray:
+    # The last bin includes its right edge, and NaN is an edge that no draw passes.
+    stops = np.concatenate([edges[:-1], [np.nextafter(edges[-1], math.inf), math.nan]])
+    grid = _grid(edges, sample.values)
+    per_cell = np.zeros(int(grid[2]) + 2, np.intp)
+    count_edges_by_cell(stops[:-1], grid, per_cell)
+    blocks = -(-sample.size // BLOCK)
+    tallies = np.zeros((min(blocks, MOST_THREADS), stops.size + 8), np.int64)
+    count_draws.run(
+        blocks, 1.5 * BLOCK, sample.values, sample.size, grid, per_cell.cumsum(), stops, tallies
+    )
+    return tallies[:, 1 : edges.size].sum(axis=0)
+
+
+def _grid(edges: np.ndarray, source: Draws) -> tuple[float, float, float]:
+    """Cells that end just past each edge if the bins are equal, and else many small cells."""
+    low, high, cells = float(edges[0]), float(edges[-1]), edges.size - 1
+    with np.errstate(all="ignore"):
+        equal = np.ptp(np.diff(edges)) < 1e-6 * (high - low) / cells
+    if not equal:
+        reach = _FURTHEST_DRAW * source.scale
+        low, high = max(low, source.loc - reach), min(high, source.loc + reach)
+        cells = 4096 + 4 * cells
+    width = max((high - low) / cells, 1e-300)
+    return low - 0.9999 * width, 1 / width, cells + 1.0

@@ -1,0 +1,189 @@
+"""The distribution's functions, for numbers, for arrays, and inside `@njit` code.
+
+All of them broadcast their arguments, keep float32, and take `out=` as NumPy's functions do.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import TypingError, types
+from numpy.typing import ArrayLike
+
+from ._elementwise import evaluate
+from ._formulas import logistic
+from ._jit.compile import Function, by_type
+from ._kernels.scalar import on_floats, on_scalars
+
+Out = np.ndarray | None
+_NUMBERS = frozenset((float, int, np.float64))
+
+
+def _call(formula: Function, name: str, x: Any, loc: Any, scale: Any, out: Out) -> Any:
+    scalars = type(x) in _NUMBERS and type(loc) in _NUMBERS and type(scale) in _NUMBERS
+    if scalars and out is None and 0 < scale < math.inf:
+        return np.float64(on_floats(formula)(float(x), float(loc), float(scale)))
+    return evaluate(formula, name, x, loc, scale, (out,))[0]
+
+
+def pdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+    """Density of the logistic distribution.
+
+    Parameters
+    ----------
+    x : array_like
+        Where to evaluate it.
+    loc, scale : array_like
+        Location, and a positive, finite scale. They broadcast with `x`.
+    out : ndarray, optional
+        Receives the result. It may overlap the input.
+
+    Examples
+    --------
+    >>> print(fl.pdf(1, loc=1, scale=2))
+    0.125
+    """
+    return _call(logistic.pdf, "x", x, loc, scale, out)
+
+
+def logpdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+    """Log of the density, finite however far out `x` is. Parameters are as for `pdf`.
+
+    Examples
+    --------
+    >>> print(fl.logpdf(-1234.5))
+    -1234.5
+    """
+    return _call(logistic.logpdf, "x", x, loc, scale, out)
+
+
+def cdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+    """P(X <= x). Parameters are as for `pdf`.
+
+    Examples
+    --------
+    >>> print(fl.cdf([-np.inf, 0, np.inf]))
+    [0.  0.5 1. ]
+    """
+    return _call(logistic.cdf, "x", x, loc, scale, out)
+
+
+def logcdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+    """log P(X <= x), accurate in both tails. Parameters are as for `pdf`.
+
+    Examples
+    --------
+    >>> print(fl.logcdf([-900, 50]))
+    [-9.00000000e+02 -1.92874985e-22]
+    """
+    return _call(logistic.logcdf, "x", x, loc, scale, out)
+
+
+def sf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+    """P(X > x), accurate where 1 - cdf is not. Parameters are as for `pdf`.
+
+    Examples
+    --------
+    >>> print(fl.sf([50]))
+    [1.92874985e-22]
+    """
+    return _call(logistic.sf, "x", x, loc, scale, out)
+
+
+def logsf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+    """log P(X > x), accurate in both tails. Parameters are as for `pdf`.
+
+    Examples
+    --------
+    >>> print(fl.logsf(900))
+    -900.0
+    """
+    return _call(logistic.logsf, "x", x, loc, scale, out)
+
+
+def ppf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+    """The quantile function, inverse of `cdf`. A `q` outside [0, 1] gives NaN.
+
+    Examples
+    --------
+    >>> print(fl.ppf([0, 0.5, 0.75], loc=10))
+    [       -inf 10.         11.09861229]
+    """
+    return _call(logistic.ppf, "q", q, loc, scale, out)
+
+
+def isf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+    """The inverse of `sf`. A `q` outside [0, 1] gives NaN.
+
+    Examples
+    --------
+    >>> print(fl.isf([1e-20]))
+    [46.05170186]
+    """
+    return _call(logistic.isf, "q", q, loc, scale, out)
+
+
+def sigmoid(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+    """1 / (1 + exp(-(x - loc) / scale)), which is `cdf`. Parameters are as for `pdf`.
+
+    Examples
+    --------
+    >>> print(fl.sigmoid([-2, 0, 2]))
+    [0.11920292 0.5        0.88079708]
+    """
+    return _call(logistic.cdf, "x", x, loc, scale, out)
+
+
+def logit(p: ArrayLike, *, out: Out = None) -> Any:
+    """log(p / (1 - p)), accurate near 1/2 too. A `p` outside [0, 1] gives NaN.
+
+    Examples
+    --------
+    >>> print(fl.logit([0.25, 0.5]))
+    [-1.09861229  0.        ]
+    """
+    return _call(logistic.ppf, "p", p, 0, 1, out)
+
+
+def sigmoid_grad(
+    x: ArrayLike,
+    loc: ArrayLike = 0,
+    scale: ArrayLike = 1,
+    *,
+    out: tuple[Out, Out, Out] | None = None,
+) -> tuple[Any, ...]:
+    """The derivatives of `sigmoid` by `x`, by `loc` and by `scale`.
+
+    Parameters are as for `pdf`, except that `out` is a tuple of three arrays.
+
+    Examples
+    --------
+    >>> print(np.array(fl.sigmoid_grad(1.0, loc=0, scale=2)))
+    [ 0.11750186 -0.11750186 -0.05875093]
+    """
+    if out is not None and not (isinstance(out, tuple) and len(out) == 3):
+        raise TypeError("out must be a tuple of three arrays")
+    return evaluate(logistic.sigmoid_grad, "x", x, loc, scale, out or (None, None, None))
+
+
+def _compile_as(public: Function, formula: Function) -> None:
+    """Make `public` mean `formula` in users' compiled code."""
+
+    def pick(x: Any) -> Any:
+        if not isinstance(x, types.Integer | types.Float | types.Boolean):
+            raise TypingError(f"in compiled code, {public.__name__} takes real scalars, not {x}")
+        scalar = on_scalars(formula, np.float32 if x == types.float32 else np.float64)
+        return {
+            "x": lambda x, loc=0, scale=1: scalar(x, loc, scale),
+            "q": lambda q, loc=0, scale=1: scalar(q, loc, scale),
+            "p": lambda p: scalar(p, 0, 1),
+        }[first]
+
+    first = public.__code__.co_varnames[0]
+    by_type(public)(lambda *args, **named: pick(*args[:1] or [named[first]]))
+
+
+for _public in pdf, logpdf, cdf, logcdf, sf, logsf, ppf, isf, sigmoid_grad:
+    _compile_as(_public, getattr(logistic, _public.__name__))
+_compile_as(sigmoid, logistic.cdf)
+_compile_as(logit, logistic.ppf)

@@ -1,0 +1,148 @@
+"""Draws. Draw `i` of a stream is a pure function of the seed, the stream and `i`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _checks, _seeds
+from ._elementwise import check_out, deliver, fill, fits_into, target_for
+from ._formulas import logistic
+from ._jit.compile import by_type
+from ._kernels.scalar import draws_at, standard_draw
+from ._seeds import Seed
+
+Size = float | tuple[int, ...] | None
+_DOUBLE = np.dtype(np.float64)
+
+
+def sample(
+    size: Size = None,
+    loc: ArrayLike = 0,
+    scale: ArrayLike = 1,
+    *,
+    seed: Seed = None,
+    stream: int = 0,
+    offset: int = 0,
+    dtype: DTypeLike | None = None,
+    out: np.ndarray | None = None,
+) -> Any:
+    """Draw from the logistic distribution by the inverse CDF.
+
+    Parameters
+    ----------
+    size : int or tuple of int, optional
+        The shape, which is filled in C order. By default that of `out`, or of `loc` and `scale`.
+    loc, scale : array_like
+        Location and positive scale. They must broadcast to `size`.
+    seed : int, SeedSequence, Generator or None
+        A Generator is advanced. None takes fresh entropy.
+    stream, offset : int
+        Which of the seed's 2**64 independent streams, and which of its draws comes first.
+    dtype : float32 or float64, optional
+        By default float64. A float32 draw is the float64 draw rounded.
+    out : ndarray, optional
+        Receives the draws.
+
+    Examples
+    --------
+    >>> x = fl.sample(5, loc=-5, scale=2, seed=1)
+    >>> np.array_equal(x[3:], fl.sample(2, loc=-5, scale=2, seed=1, offset=3))
+    True
+    """
+    loc = _checks.finite("loc", _checks.reals("loc", loc))
+    scale = _checks.positive("scale", _checks.reals("scale", scale))
+    target = _target(size, dtype, out, loc, scale)
+    uniforms = _seeds.uniforms(target.size, seed, stream, offset)
+    fill(logistic.draw, uniforms, loc, scale, _DOUBLE, [target])
+    return deliver(target, out)
+
+
+def uniform(
+    size: Size = None,
+    *,
+    seed: Seed = None,
+    stream: int = 0,
+    offset: int = 0,
+    dtype: DTypeLike | None = None,
+    out: np.ndarray | None = None,
+) -> Any:
+    """The uniforms behind the draws of `sample`, which has the same parameters. None is 0 or 1.
+
+    Examples
+    --------
+    >>> np.array_equal(fl.logit(fl.uniform(5, seed=1)), fl.sample(5, seed=1))
+    True
+    """
+    target = _target(size, dtype, out, 0.0, 1.0)
+    uniforms = _seeds.uniforms(target.size, seed, stream, offset)
+    formula = logistic.identity if target.dtype == _DOUBLE else logistic.single_below_one
+    fill(formula, uniforms, 0.0, 1.0, _DOUBLE, [target])
+    return deliver(target, out)
+
+
+def key(seed: Seed = None) -> tuple[int, int]:
+    """The two 32-bit words that `draw` takes in place of a seed.
+
+    Examples
+    --------
+    >>> fl.key(1)
+    (1835504127, 1731038949)
+    """
+    return _seeds.key_of(seed)
+
+
+def draw(key: tuple[int, int], stream: ArrayLike, index: ArrayLike) -> Any:
+    """Standard draw number `index` of a stream, mainly for use inside `@njit` code.
+
+    Parameters
+    ----------
+    key : tuple of int
+        From `key`, which is called outside compiled code.
+    stream, index : int
+        In Python these may also be arrays of integers, which broadcast.
+
+    Examples
+    --------
+    >>> bool(fl.draw(fl.key(1), 0, 3) == fl.sample(4, seed=1)[3])
+    True
+    """
+    if np.shape(key) != (2,):
+        raise TypeError(f"key must come from fastlogistic.key(seed), but got {key!r}")
+    words = tuple(_checks.whole("key", word, most=2**32 - 1) for word in key)
+    streams, indices = _counters("stream", stream), _counters("index", index)
+    out = np.empty(_checks.broadcast_shape(stream=streams, index=indices))
+    flat = (np.broadcast_to(counter, out.shape).flatten() for counter in (streams, indices))
+    draws_at.run(out.size, 2.0, words, *flat, out.ravel())
+    return deliver(out, None)
+
+
+by_type(draw)(lambda key, stream, index: standard_draw)
+
+
+def _counters(name: str, value: Any) -> np.ndarray:
+    array = np.asarray(value)
+    if array.dtype.kind not in "iu" or (array < 0).any():
+        raise ValueError(f"{name} must hold integers from 0 to 2**64 - 1")
+    return array.astype(np.uint64, copy=False)
+
+
+def _target(size: Size, dtype: Any, out: Any, loc: Any, scale: Any) -> np.ndarray:
+    """The array to draw into."""
+    shape = _checks.shape("size", size)
+    if out is not None:
+        if check_out(out).shape != shape and size is not None:
+            raise ValueError(f"out has shape {out.shape}, but size is {size}")
+        if dtype is not None and out.dtype != dtype:
+            raise TypeError(f"out holds {out.dtype}, but dtype is {np.dtype(dtype)}")
+        shape, dtype = out.shape, out.dtype.newbyteorder("=")
+    dtype = np.dtype(dtype)
+    if dtype != _DOUBLE and dtype != np.float32:
+        raise TypeError(f"dtype must be float32 or float64, but got {dtype}")
+    if not (isinstance(loc, float) and isinstance(scale, float)):
+        needed = _checks.broadcast_shape(loc=loc, scale=scale)
+        if size is None and out is None:
+            shape = needed
+        if not fits_into(needed, shape):
+            raise ValueError(f"loc and scale have shape {needed}, which does not fit size {shape}")
+    return target_for(out, shape, dtype, (loc, scale))
