@@ -9,6 +9,15 @@ from .fitting import Fit, fit
 from .fused import sample_fit, sample_histogram, sample_moments
 from .goodness import GoodnessOfFit, goodness_of_fit
 from .pointwise import cdf, isf, logcdf, logit, logpdf, logsf, pdf, ppf, sf, sigmoid, sigmoid_grad
+from .regression import (
+    LinearProbability,
+    Regression,
+    Regressions,
+    linear_probability,
+    regress,
+    regress_many,
+)
+from .table import Table
 from .sampling import draw, key, sample, uniform
 from .streaming import Moments, moments
 

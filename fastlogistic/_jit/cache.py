@@ -60,5 +60,5 @@ def _seal(payload: bytes) -> bytes:
 
 @functools.cache
 def _sources_digest() -> bytes:
-    sources = sorted(Path(__file__).parents[1].glob("_*/*.py"))
+    sources = sorted(Path(__file__).parents[1].glob("_*/**/*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()

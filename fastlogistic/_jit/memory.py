@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 
 from .compile import by_type, primitive
-from .lanes import LANES, LanesType, call_llvm, convert, llvm_suffix
+from .lanes import LANES, WIDTH, LanesType, call_llvm, convert, llvm_suffix, shuffle
 
 Pointer: TypeAlias = Any
 
@@ -88,6 +88,15 @@ def _first_lanes(context: Any, builder: Any, remaining: Any, count: int) -> Any:
     return builder.icmp_signed("<", ir.Constant(limit.type, list(range(count))), limit)
 
 
+def _load_first(
+    context: Any, builder: Any, address: Any, alignment: int, remaining: Any, lanes: LanesType
+) -> Any:
+    layout = context.get_value_type(lanes)
+    mask = _first_lanes(context, builder, remaining, lanes.count)
+    operands = [address, cgutils.int32_t(alignment), mask, layout(None)]
+    return call_llvm(builder, f"llvm.masked.load.{llvm_suffix(lanes)}.p0", layout, operands)
+
+
 @primitive
 def load(typer: Any, memory: Any, index: Any, count: Any) -> Any:
     """`count` values from `index` on."""
@@ -126,10 +135,8 @@ def load_until(typer: Any, memory: Any, index: Any, end: Any, count: Any = None)
             with plain:
                 builder.store(builder.load(address, align=alignment), result)
             with masked:
-                mask = _first_lanes(context, builder, remaining, lanes.count)
-                name = f"llvm.masked.load.{llvm_suffix(lanes)}.p0"
-                operands = [address, cgutils.int32_t(alignment), mask, layout(None)]
-                builder.store(call_llvm(builder, name, layout, operands), result)
+                part = _load_first(context, builder, address, alignment, remaining, lanes)
+                builder.store(part, result)
         return builder.load(result)
 
     return lanes(memory, types.intp, types.intp, count or types.none), emit
@@ -155,3 +162,29 @@ def store_until(typer: Any, memory: Any, index: Any, end: Any, x: Any) -> Any:
                 call_llvm(builder, name, ir.VoidType(), operands)
 
     return types.none(memory, types.intp, types.intp, x), emit
+
+
+@primitive
+def load_columns(typer: Any, memory: Any, row_stride: Any, columns: Any) -> Any:
+    """The columns of a square of WIDTH rows as doubles. Those from `columns` on are zeros."""
+    stored, doubles = LanesType(memory.dtype, WIDTH), LanesType(types.float64, WIDTH)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start, stride, remaining = values
+        parts = []
+        for row in range(WIDTH):
+            place = [start, builder.mul(stride, stride.type(row))]
+            address, alignment = _access(context, builder, signature, place, stored)
+            part = _load_first(context, builder, address, alignment, remaining, stored)
+            parts.append(convert(context, builder, part, stored, doubles))
+        # Swap the off-diagonal blocks of ever larger squares.
+        for size in (1 << k for k in range(WIDTH.bit_length() - 1)):
+            low = [k + WIDTH - size if k & size else k for k in range(WIDTH)]
+            high = [k + size for k in low]
+            parts = [
+                shuffle(builder, parts[k & ~size], parts[k | size], high if k & size else low)
+                for k in range(WIDTH)
+            ]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(doubles, WIDTH)(memory, types.intp, types.intp), emit

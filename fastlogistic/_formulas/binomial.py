@@ -1,0 +1,33 @@
+"""What one row adds to a logistic regression. `y` is its share of successes."""
+
+from .._jit.compile import inlined
+from .._jit.lanes import Lanes, copysign, fma, maximum, where
+from .elementary import exp_negative
+
+# Past this log odds a row's variance is exactly zero.
+_CERTAIN = 750.0
+#: A step against a row's outcome counts as rounding if it is below this, relative to 1 + |eta|.
+STANDSTILL = 1e-6
+
+
+@inlined
+def row_terms(eta: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
+    """e, the share of outcomes that eta gets wrong, y - p, 1/2 - p and p (1 - p).
+
+    The row's loss is log(1 + e) + wrong * |eta|.
+    """
+    e = exp_negative(abs(eta))
+    likelier = 1 / (1 + e)
+    rarer = e * likelier
+    positive = eta > 0
+    wrong = where(positive, 1 - y, y)
+    residual = where(positive, rarer - wrong, wrong - rarer)
+    return e, wrong, residual, copysign(0.5 - rarer, -eta), rarer * likelier
+
+
+@inlined
+def movement(eta: Lanes, change: Lanes, y: Lanes, wrong: Lanes) -> tuple[Lanes, Lanes]:
+    """How far the step to `eta` moved a row that still counts, and how far against its outcome."""
+    certain = (wrong == 0) & (abs(eta) > _CERTAIN) & (eta * (eta - change) > _CERTAIN * abs(eta))
+    against = maximum(where(y > 0, -change, 0.0), where(y < 1, change, 0.0))
+    return where(certain, 0.0, abs(change)), fma(abs(eta), -STANDSTILL, against)

@@ -1,0 +1,89 @@
+"""Newton's method: derivatives, line search, solve, stop.
+
+Python runs it for a large regression, whose sweeps use all threads or a cluster. Compiled, it fits
+a small one, alone, in a batch or in a study.
+"""
+
+import math
+from typing import Any
+
+from ..._formulas.binomial import STANDSTILL
+from ..._formulas.status import Status
+from ..._jit.compile import subroutine
+from .state import AGAINST, MOVED, Solver
+from .steps import advance, factorise, recentre, solve
+from .sweep import EVERYTHING, PENALTY, sweep
+
+# Steps are measured by how far they move the rows' log odds, which have no unit.
+TOLERANCE = 1e-9
+MOST_STEPS = 500
+# A full step that moves no row this far lowers the loss, and proves that the maximum exists.
+_SHORT = 0.5
+_LEAP = 1e5
+
+
+@subroutine
+def derivatives(rows: Any, solver: Solver) -> tuple[float, bool]:
+    """Sweep and factorise. Returns the objective, and whether the Hessian is regular."""
+    for attempt in range(24):
+        sweep(rows, solver, EVERYTHING)
+        if attempt == 23 or not recentre(solver):
+            break
+    return factorise(solver)
+
+
+@subroutine
+def _separates(rows: Any, solver: Solver) -> bool:
+    """Whether a step that harms no row is a separating direction.
+
+    A leap along it removes the rows that it moves. If the others still fix every coefficient, the
+    step was only shedding rows that lie far out.
+    """
+    advance(solver, 1.0, _LEAP)
+    _, regular = derivatives(rows, solver)
+    advance(solver, 1.0, 1.0)
+    return not regular
+
+
+@subroutine
+def newton(
+    rows: Any, solver: Solver, tolerance: float, most_steps: int
+) -> tuple[Status, int, float]:
+    """Minimise from `solver.coef`, with `solver.step` zero. Returns status, steps and objective."""
+    model = solver.model
+    may_separate = not model.firth and model.l2 == 0 and model.held < 0
+    best, steps = math.inf, 0
+    full_step = was_regular = drifting = probed = False
+    for _ in range(most_steps):
+        objective, regular = derivatives(rows, solver)
+        moved, against = solver.sums[MOVED], solver.sums[AGAINST]
+        if steps == 0 and not math.isfinite(objective):
+            return Status.NOT_FINITE, steps, objective
+
+        if full_step and may_separate and not probed:
+            drifting = moved > _SHORT and against < 100 * STANDSTILL
+            if drifting and against < STANDSTILL:
+                if _separates(rows, solver):
+                    return (Status.SEPARATED if was_regular else Status.SINGULAR), steps, objective
+                probed = True
+                continue
+        probed = False
+
+        lost_rank = not regular and (was_regular or model.firth)
+        if moved > (1e-4 if model.firth else _SHORT) and (lost_rank or not objective <= best):
+            advance(solver, max(1e-10, min(0.5, 1 / math.sqrt(moved))), 1.0)
+            full_step = False
+            continue
+        if lost_rank:
+            return (Status.SEPARATED if drifting else Status.SINGULAR), steps, objective
+
+        if model.firth:
+            sweep(rows, solver, PENALTY)
+        length = solve(solver, moved < 4 * _SHORT)
+        advance(solver, 1.0, 1.0)
+        best, steps, was_regular = objective, steps + 1, regular
+
+        if full_step and (moved < 100 * tolerance or (length < tolerance and moved < _SHORT / 10)):
+            return (Status.OK if regular else Status.SINGULAR), steps, objective
+        full_step = True
+    return Status.NOT_CONVERGED, steps, best

@@ -1,0 +1,107 @@
+"""The data of one regression, and the working memory of its solver."""
+
+from typing import NamedTuple
+
+from ..._jit.compile import inlined
+from ..._jit.memory import Pointer, at
+
+#: The Hessian is summed in squares of this side.
+SQUARE = 4
+#: What a sweep sums besides the matrix: the loss, then two maxima from `binomial.movement`.
+LOSS, MOVED, AGAINST, HEADER = 0, 1, 2, 8
+
+
+class Rows(NamedTuple):
+    """X[i, j] is memory[origin + i * row_stride + j * column_stride]."""
+
+    memory: Pointer
+    origin: int
+    row_stride: int
+    column_stride: int
+    size: int
+    y: Pointer
+    weights: Pointer
+    offsets: Pointer
+    has_weights: bool
+    has_offsets: bool
+
+
+class Model(NamedTuple):
+    #: The number of coefficients, with the intercept.
+    size: int
+    intercept: bool
+    firth: bool
+    l2: float
+    #: A coefficient to leave where it starts, or -1.
+    held: int
+
+
+class Solver(NamedTuple):
+    """Views into one buffer: arrays in Python, pointers in compiled code.
+
+    Matrices have rows `stride` apart. `sums` holds the header, then the lower triangle of the
+    Hessian, then the gradient of the log-likelihood as one more row.
+    """
+
+    model: Model
+    stride: int
+    memory: Pointer
+    #: Whether the columns' frame has changed since the last sweep, and since the last step.
+    reframed: Pointer
+    unit: Pointer
+    centre: Pointer
+    coef: Pointer
+    base: Pointer
+    step: Pointer
+    gradient: Pointer
+    spare: Pointer
+    #: The gradient of Firth's penalty at `coef` and at `base`.
+    pull: Pointer
+    last_pull: Pointer
+    sums: Pointer
+    factor: Pointer
+    #: The transposed inverse of the Hessian's Cholesky factor.
+    root: Pointer
+    #: A secant estimate of the curvature of Firth's penalty.
+    curvature: Pointer
+
+
+@inlined
+def stride_for(size: int) -> int:
+    """Room for the coefficients and the gradient's row, in whole squares."""
+    return (size + SQUARE) // SQUARE * SQUARE
+
+
+@inlined
+def sums_size(size: int) -> int:
+    return HEADER + stride_for(size) ** 2
+
+
+@inlined
+def solver_size(size: int) -> int:
+    return 10 * stride_for(size) + 4 * sums_size(size)
+
+
+@inlined
+def solver_in(memory: Pointer, model: Model) -> Solver:
+    stride, matrix = stride_for(model.size), sums_size(model.size)
+    vectors, matrices = at(memory, 0), at(memory, 10 * stride)
+    return Solver(
+        model,
+        stride,
+        vectors,
+        at(vectors, 0),
+        at(vectors, stride),
+        at(vectors, 2 * stride),
+        at(vectors, 3 * stride),
+        at(vectors, 4 * stride),
+        at(vectors, 5 * stride),
+        at(vectors, 6 * stride),
+        at(vectors, 7 * stride),
+        at(vectors, 8 * stride),
+        at(vectors, 9 * stride),
+        at(matrices, 0),
+        at(matrices, matrix),
+        at(matrices, 2 * matrix),
+        at(matrices, 3 * matrix),
+    )

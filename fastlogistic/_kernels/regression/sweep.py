@@ -1,0 +1,133 @@
+"""The fused pass over a regression's rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._formulas import binomial
+from ..._formulas.elementary import log1p, log_ratio
+from ..._jit.compile import by_type, inlined, subroutine
+from ..._jit.kernel import Kernel
+from ..._jit.lanes import LANES, fma, like, maximum, splat, where
+from ..._jit.memory import Pointer, aligned, at, load_until, store
+from ..._jit.shuffles import largest, total
+from ..sources import load_weights
+from . import tiles
+from .state import AGAINST, HEADER, LOSS, MOVED, Model, Rows, Solver, solver_in, sums_size
+from .tiles import HEIGHT, Tile
+
+#: What a sweep sums: loss, gradient and Hessian; the first two; or the gradient of Firth's penalty.
+EVERYTHING, NO_HESSIAN, PENALTY = range(3)
+
+
+class SmallRows(NamedTuple):
+    """Rows that one thread sweeps, with its tile."""
+
+    rows: Rows
+    tile: Tile
+
+
+def sweep(rows: Any, solver: Solver, kind: int) -> None:
+    """Fill `solver.sums`, or for the penalty `solver.pull`, at `solver.coef`."""
+    sums = rows.sums(solver, kind)
+    if kind == PENALTY:
+        solver.pull[: solver.stride] = sums[: solver.stride]
+    else:
+        solver.sums[: len(sums)] = sums
+
+
+@by_type(sweep)
+def _sweep_small(rows: Any, solver: Any, kind: Any) -> Any:
+    def sweep_small(rows: SmallRows, solver: Solver, kind: int) -> None:
+        n = rows.rows.size
+        # A single tile stays as it is from one sweep to the next.
+        raw = n > HEIGHT or solver.reframed[0] > 0
+        solver.reframed[0] = 0
+        sums = solver.pull if kind == PENALTY else solver.sums
+        _sweep_range(rows.rows, (0, n, HEIGHT), rows.tile, raw, solver, kind, sums)
+
+    return sweep_small
+
+
+@Kernel
+def sweep_parts(
+    worker: int,
+    first: int,
+    last: int,
+    rows: Rows,
+    cuts: np.ndarray,
+    spacing: int,
+    height: int,
+    memory: np.ndarray,
+    model: Model,
+    kind: int,
+    room: np.ndarray,
+    partials: np.ndarray,
+) -> None:
+    """Sum the rows between each pair of cuts, a tile of `height` every `spacing` rows."""
+    tile, solver = tiles.tile_in(aligned(at(room[worker], 0)), height), solver_in(memory, model)
+    for part in range(first, last):
+        span = (cuts[part], cuts[part + 1], spacing)
+        _sweep_range(rows, span, tile, True, solver, kind, at(partials[part], 0))
+
+
+@subroutine
+def _sweep_range(
+    rows: Rows,
+    span: tuple[int, int, int],
+    tile: Tile,
+    raw: bool,
+    solver: Solver,
+    kind: int,
+    sums: Pointer,
+) -> None:
+    size = solver.model.size
+    for i in range(solver.stride if kind == PENALTY else sums_size(size)):
+        sums[i] = 0.0
+    for first in range(span[0], span[1], span[2]):
+        count = min(tile.stride - 8, span[1] - first)
+        if raw:
+            tiles.fill(tile, rows, first, count, solver)
+        loss, moved, against = _weigh(rows, first, count, tile, raw, solver, kind)
+        if kind == PENALTY:
+            tiles.add_gradient(tile, count, size, sums)
+            continue
+        sums[LOSS] += loss
+        sums[MOVED], sums[AGAINST] = max(sums[MOVED], moved), max(sums[AGAINST], against)
+        if kind == EVERYTHING:
+            tiles.add_hessian(tile, count, size, at(sums, HEADER))
+        else:
+            tiles.add_gradient(tile, count, size, at(sums, HEADER + size * solver.stride))
+
+
+@inlined
+def _weigh(
+    rows: Rows, first: int, count: int, tile: Tile, raw: bool, solver: Solver, kind: int
+) -> tuple[float, float, float]:
+    """Set the tile's variances and residuals, and return its part of the header."""
+    loss = moved = against = splat(0.0, LANES)
+    factors = splat(1.0, LANES)
+    for i in range(0, count, LANES):
+        eta, change = tiles.predictors(tile, i, solver, raw)
+        if rows.has_offsets:
+            eta += load_until(at(rows.offsets, first), i, count)
+        if rows.has_weights:
+            weight = load_weights(at(rows.weights, first), i, count, eta)
+        else:
+            weight = load_weights(None, i, count, eta)
+        eta, change = where(weight > 0, eta, 0.0), where(weight > 0, change, 0.0)
+        y = load_until(at(rows.y, first), i, count)
+        e, wrong, residual, lean, variance = binomial.row_terms(eta, y)
+        store(tile.variances, i, weight * variance)
+        if kind == PENALTY:
+            store(tile.residuals, i, weight * variance * lean * tiles.leverages(tile, i, solver))
+            continue
+        store(tile.residuals, i, weight * residual)
+        loss = fma(weight * wrong, abs(eta), loss)
+        if rows.has_weights:
+            loss = fma(weight, log1p(e), loss)
+        else:
+            factors = fma(factors, weight * e, factors)
+        distance, setback = binomial.movement(eta, change, y, wrong)
+        moved, against = maximum(distance, moved), maximum(setback, against)
+    return total(loss + log_ratio(factors, like(1.0, factors))), largest(moved), largest(against)

@@ -1,0 +1,167 @@
+"""A tile is some rows of X, transposed so that each column lies in order in the cache."""
+
+from typing import NamedTuple
+
+from ..._jit.compile import inlined, subroutine
+from ..._jit.lanes import LANES, WIDTH, Lanes, fma, splat, widen
+from ..._jit.memory import Pointer, at, load, load_columns, load_until, store
+from ..._jit.shuffles import totals
+from .state import SQUARE, Rows, Solver, stride_for
+
+HEIGHT = 256
+
+
+class Tile(NamedTuple):
+    #: Columns lie this far apart: not a power of two, or they would fight for the same cache sets.
+    stride: int
+    variances: Pointer
+    residuals: Pointer
+    #: SQUARE columns times the variances.
+    weighted: Pointer
+    columns: Pointer
+
+
+@inlined
+def tile_size(size: int, height: int) -> int:
+    return (stride_for(size) + SQUARE + 2) * (height + 8) + 8
+
+
+@inlined
+def tile_in(memory: Pointer, height: int) -> Tile:
+    stride = height + 8
+    return Tile(
+        stride,
+        at(memory, 0),
+        at(memory, stride),
+        at(memory, 2 * stride),
+        at(memory, (2 + SQUARE) * stride),
+    )
+
+
+@subroutine
+def fill(tile: Tile, rows: Rows, first: int, count: int, solver: Solver) -> None:
+    """Copy `count` rows, and pad with zeros to whole lanes and whole squares."""
+    size, intercept = solver.model.size, solver.model.intercept
+    padded = (count + LANES - 1) // LANES * LANES
+    for j in range(-intercept, solver.stride - size):
+        column = at(tile.columns, 0 if j < 0 else (size + j) * tile.stride)
+        for i in range(0, padded, LANES):
+            store(column, i, splat(1.0 if j < 0 else 0.0, LANES))
+
+    source = at(rows.memory, rows.origin + first * rows.row_stride)
+    target, width = at(tile.columns, intercept * tile.stride), size - intercept
+    done = 0
+    if rows.row_stride == 1:
+        done = padded
+        for j in range(width):
+            for i in range(0, padded, LANES):
+                x = load_until(at(source, j * rows.column_stride), i, count)
+                store(target, j * tile.stride + i, widen(x))
+    elif rows.column_stride == 1:
+        done = count // WIDTH * WIDTH
+        for i in range(0, done, WIDTH):
+            for j in range(0, width, WIDTH):
+                square = load_columns(
+                    at(source, i * rows.row_stride + j), rows.row_stride, width - j
+                )
+                for k in range(WIDTH):
+                    if j + k < width:
+                        store(target, (j + k) * tile.stride + i, square[k])
+    for i in range(done, padded):
+        for j in range(width):
+            place = i * rows.row_stride + j * rows.column_stride
+            target[j * tile.stride + i] = source[place] if i < count else 0.0
+
+
+@inlined
+def predictors(tile: Tile, i: int, solver: Solver, raw: bool) -> tuple[Lanes, Lanes]:
+    """x' coef and x' step for rows `i` on. A raw tile is brought into the solver's frame."""
+    eta = change = anchor = splat(0.0, LANES)
+    for j in range(solver.model.size):
+        x = load(tile.columns, j * tile.stride + i, LANES)
+        if raw:
+            x = fma(anchor, -solver.centre[j], x * solver.unit[j])
+            store(tile.columns, j * tile.stride + i, x)
+            if j == 0:
+                anchor = x
+        eta, change = fma(x, solver.coef[j], eta), fma(x, solver.step[j], change)
+    return eta, change
+
+
+@inlined
+def leverages(tile: Tile, i: int, solver: Solver) -> Lanes:
+    """x' H^-1 x for rows `i` on. Two coordinates at a time share their loads."""
+    result, size = splat(0.0, LANES), solver.model.size
+    for j in range(size - 1, -1, -2):
+        last = before = splat(0.0, LANES)
+        for k in range(j + 1):
+            x, row = (
+                load(tile.columns, k * tile.stride + i, LANES),
+                at(solver.root, k * solver.stride),
+            )
+            last, before = fma(x, row[j], last), fma(x, row[j - 1] if j else 0.0, before)
+        result = fma(last, last, fma(before, before, result))
+    return result
+
+
+@inlined
+def _load_square(columns: Pointer, stride: int, i: int) -> tuple[Lanes, ...]:
+    return (
+        load(columns, i, WIDTH),
+        load(columns, stride + i, WIDTH),
+        load(columns, 2 * stride + i, WIDTH),
+        load(columns, 3 * stride + i, WIDTH),
+    )
+
+
+@inlined
+def _add_scaled(sums: tuple[Lanes, ...], a: Lanes, x: tuple[Lanes, ...]) -> tuple[Lanes, ...]:
+    return (
+        fma(a, x[0], sums[0]),
+        fma(a, x[1], sums[1]),
+        fma(a, x[2], sums[2]),
+        fma(a, x[3], sums[3]),
+    )
+
+
+@inlined
+def _add_totals(target: Pointer, index: int, sums: tuple[Lanes, ...]) -> None:
+    store(target, index, load(target, index, SQUARE) + totals(sums))
+
+
+@subroutine
+def add_gradient(tile: Tile, count: int, size: int, gradient: Pointer) -> None:
+    zero = splat(0.0, WIDTH)
+    for j in range(0, size, SQUARE):
+        sums = (zero, zero, zero, zero)
+        for i in range(0, count, WIDTH):
+            x = _load_square(at(tile.columns, j * tile.stride), tile.stride, i)
+            sums = _add_scaled(sums, load(tile.residuals, i, WIDTH), x)
+        _add_totals(gradient, j, sums)
+
+
+@subroutine
+def add_hessian(tile: Tile, count: int, size: int, matrix: Pointer) -> None:
+    """Add X'WX square by square, sixteen sums in registers, with the gradient as row `size`."""
+    zero, stride = splat(0.0, WIDTH), stride_for(size)
+    for row in range(0, size + 1, SQUARE):
+        for k in range(SQUARE):
+            column = at(tile.columns, (row + k) * tile.stride)
+            for i in range(0, count, LANES):
+                if row + k == size:
+                    weighted = load(tile.residuals, i, LANES)
+                else:
+                    weighted = load(column, i, LANES) * load(tile.variances, i, LANES)
+                store(tile.weighted, k * tile.stride + i, weighted)
+        for j in range(0, min(row + 1, size), SQUARE):
+            first = second = third = fourth = (zero, zero, zero, zero)
+            for i in range(0, count, WIDTH):
+                a = _load_square(tile.weighted, tile.stride, i)
+                x = _load_square(at(tile.columns, j * tile.stride), tile.stride, i)
+                first, second = _add_scaled(first, a[0], x), _add_scaled(second, a[1], x)
+                third, fourth = _add_scaled(third, a[2], x), _add_scaled(fourth, a[3], x)
+            corner = at(matrix, row * stride + j)
+            _add_totals(corner, 0, first)
+            _add_totals(corner, stride, second)
+            _add_totals(corner, 2 * stride, third)
+            _add_totals(corner, 3 * stride, fourth)

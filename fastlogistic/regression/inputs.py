@@ -1,0 +1,190 @@
+"""From X and y as users hold them to what the solver reads."""
+
+import functools
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _checks
+from .._kernels.regression.state import Model, Rows
+from .._layout import read_only, span
+
+METHODS = ("mle", "firth")
+#: The solver keeps a few matrices of this side: 3 GB at the limit.
+MOST_COLUMNS = 10_000
+_ABSENT = read_only(np.empty(0))
+
+
+@dataclass(frozen=True)
+class Data:
+    """Checked data. `y` is each row's share of successes, and `weights` include the trials."""
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None = None
+    offsets: np.ndarray | None = None
+
+    def rows(self) -> Rows:
+        """The first fit's rows, where X or y is a stack."""
+        memory, origin, strides = span(self.X)
+        weights, offsets = self.weights, self.offsets
+        return Rows(
+            memory,
+            origin,
+            strides[-2],
+            strides[-1],
+            self.X.shape[-2],
+            read_only(self.y.ravel()),
+            _ABSENT if weights is None else read_only(weights.ravel()),
+            _ABSENT if offsets is None else read_only(offsets.ravel()),
+            weights is not None,
+            offsets is not None,
+        )
+
+
+class Totals(NamedTuple):
+    """What measures of fit need to know of the data, besides the loss."""
+
+    size: float
+    has_offset: bool
+    #: The sum of the log binomial coefficients.
+    log_choices: float = 0.0
+    #: The loss of a model that fits every row's share exactly.
+    perfect_loss: float = 0.0
+
+
+def model_for(columns: int, method: Any, intercept: Any, l2: Any = 0.0) -> Model:
+    firth = _checks.one_of("method", method, METHODS) == "firth"
+    l2 = _checks.non_negative("l2", _checks.real("l2", l2))
+    if not isinstance(intercept, bool | np.bool_):
+        raise TypeError(f"intercept must be True or False, but got {intercept!r}")
+    if firth and l2:
+        raise ValueError("l2 must be 0 with method='firth', which has a penalty of its own")
+    if columns + intercept == 0:
+        raise ValueError("X has no columns and there is no intercept, which leaves nothing to fit")
+    if columns > MOST_COLUMNS:
+        raise ValueError(f"X has {columns} columns, but at most {MOST_COLUMNS} are supported")
+    return Model(columns + int(intercept), bool(intercept), firth, l2, -1)
+
+
+def matrix(X: Any) -> tuple[np.ndarray, tuple[str, ...] | None]:
+    """X as a matrix, and its columns' names if it has any."""
+    names = None
+    if hasattr(X, "columns"):
+        names = tuple(map(str, X.columns))
+        if len(set(names)) < len(names):
+            raise ValueError(f"X has several columns named {Counter(names).most_common()[0][0]!r}")
+        X = _from_frame(X, names)
+    elif isinstance(getattr(X, "name", None), str) and X.name and np.ndim(X) == 1:
+        names = (X.name,)
+    X = _checks.real_array("X", X)
+    if X.ndim == 1:
+        return X[:, None], names
+    if X.ndim != 2:
+        raise ValueError(f"X must be a vector or a matrix, but has shape {X.shape}")
+    return X, names
+
+
+def _from_frame(frame: Any, names: tuple[str, ...]) -> Any:
+    if {str(dtype).lower() for dtype in frame.dtypes} in ({"float64"}, {"float32"}):
+        return frame
+    X = np.empty((len(frame), len(names)), order="F")
+    for j, label in enumerate(frame.columns):
+        X[:, j] = _checks.real_array(f"column {names[j]!r} of X", frame[label])
+    return X
+
+
+def term_names(columns: tuple[str, ...] | None, model: Model) -> tuple[str, ...]:
+    return ("intercept",) * model.intercept + (columns or _numbered(model.size - model.intercept))
+
+
+@functools.lru_cache(maxsize=16)
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"x{j + 1}" for j in range(count))
+
+
+def vector(name: str, value: Any, n: int) -> np.ndarray:
+    """One double for each row of X. A single number stands for all."""
+    array = _checks.double_array(name, value)
+    if array.shape == (n,):
+        return array
+    if array.shape == (n, 1):
+        return array[:, 0]
+    if array.ndim == 0 and name != "y":
+        return np.full(n, array)
+    found = f"{len(array)} values" if array.ndim == 1 else f"shape {array.shape}"
+    raise ValueError(f"{name} has {found}, but X has {n} rows")
+
+
+def check_labels(name: str, y: np.ndarray, missing_allowed: bool = False) -> None:
+    other = y != (y > 0)
+    if not np.count_nonzero(other):
+        return
+    missing = np.isnan(y)
+    if (other & ~missing).any():
+        hint = "; for counts of successes, pass trials" if name == "y" else ""
+        raise ValueError(
+            f"{name} must hold 0 and 1, or booleans, but holds {y[other & ~missing][0]:g}{hint}"
+        )
+    if not missing_allowed:
+        raise ValueError(f"{name} has a missing value (NaN) in row {missing.argmax()}")
+
+
+def weights_and_offsets(weights: Any, offset: Any, n: int) -> tuple[Any, Any]:
+    return (
+        None if weights is None else _checks.non_negative("weights", vector("weights", weights, n)),
+        None if offset is None else _checks.finite("offset", vector("offset", offset, n)),
+    )
+
+
+def observations(
+    X: np.ndarray, y: Any, weights: Any, trials: Any, offset: Any
+) -> tuple[Data, Totals]:
+    n = len(X)
+    y = vector("y", y, n)
+    weights, offset = weights_and_offsets(weights, offset, n)
+    count = n if weights is None else float(weights.sum())
+    if trials is None:
+        check_labels("y", y)
+        return Data(X, y, weights, offset), Totals(count, offset is not None)
+
+    trials = _checks.non_negative("trials", vector("trials", trials, n))
+    for name, counts in ("trials", trials), ("y", _checks.non_negative("y", y)):
+        if (fractional := counts != np.rint(counts)).any():
+            raise ValueError(
+                f"with trials, {name} must hold whole counts, but holds {counts[fractional][0]}"
+            )
+    if (y > trials).any():
+        raise ValueError(f"y exceeds trials in row {(y > trials).argmax()}")
+    frequencies = np.ones(n) if weights is None else weights
+    share = y / np.maximum(trials, 1)
+    choices = _log_factorial(trials) - _log_factorial(y) - _log_factorial(trials - y)
+    perfect = trials * _entropy(share, (trials - y) / np.maximum(trials, 1))
+    sums = (float(np.sum(frequencies * terms)) for terms in (choices, perfect))
+    return Data(X, share, frequencies * trials, offset), Totals(count, offset is not None, *sums)
+
+
+def _entropy(p: Any, q: Any) -> Any:
+    return -(p * np.log(p + (p == 0)) + q * np.log(q + (q == 0)))
+
+
+def _log_factorial(counts: np.ndarray) -> np.ndarray:
+    distinct = np.unique(counts)
+    return np.array([math.lgamma(k + 1) for k in distinct])[distinct.searchsorted(counts)]
+
+
+def for_prediction(X: Any, names: tuple[str, ...], by_name: bool) -> np.ndarray:
+    """New rows, with a frame's columns matched by name if the fit's had names."""
+    if by_name and hasattr(X, "columns"):
+        labels = {str(label): label for label in X.columns}
+        if absent := [name for name in names if name not in labels]:
+            raise ValueError(f"X lacks the columns {', '.join(map(repr, absent))}")
+        X = X[[labels[name] for name in names]]
+    X, _ = matrix(np.atleast_1d(X) if np.isscalar(X) else X)
+    if X.shape[1] != len(names):
+        hint = "; write a single row as [[...]]" if X.shape == (len(names), 1) else ""
+        raise ValueError(f"X has {X.shape[1]} columns, but the fit has {len(names)}{hint}")
+    return X

@@ -1,0 +1,184 @@
+"""Runs the solver: on one thread for a small regression, with shared sweeps for a large one.
+
+The choice depends on the problem's size alone, so results do not depend on the thread count.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._formulas.status import Status
+from .._jit.kernel import scratch
+from .._kernels.regression import small, steps
+from .._kernels.regression.newton import MOST_STEPS, TOLERANCE, newton
+from .._kernels.regression.state import (
+    AGAINST,
+    HEADER,
+    LOSS,
+    MOVED,
+    Model,
+    Solver,
+    solver_in,
+    solver_size,
+    sums_size,
+)
+from .._kernels.regression.sweep import EVERYTHING, NO_HESSIAN, PENALTY, sweep_parts
+from .._kernels.regression.tiles import HEIGHT, tile_in, tile_size
+from .._layout import span
+from .inputs import Data
+
+_LARGE = 1_500_000  # nanoseconds of one thread's work
+#: From this many coefficients on, BLAS forms the Hessian.
+_WIDE = 400
+_BLAS_HEIGHT = 2048
+_PARTS_AT_ONCE = 64
+_THINNING = 12
+
+
+def is_large(n: int, model: Model) -> bool:
+    return small.cost_of_fit(n, model) > _LARGE
+
+
+def solve(data: Data, model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """One fit's record, and the memory of its solver."""
+    if is_large(len(data.X), model):
+        return solve_large(SharedRows(data), model)
+    records = np.empty((1, small.COEFFICIENTS + 2 * model.size))
+    room = scratch(1, small.room_size(model.size))
+    small.fit_batch.run(1, 1.0, small.Batch(data.rows(), 0), model, room, records)
+    return records[0], room[0]
+
+
+def solve_batch(data: Data, model: Model, records: np.ndarray) -> None:
+    """Fill a record for each row of y. X is one matrix or a stack."""
+    reps, n = data.y.shape
+    stacked = data.X.ndim == 3
+    if is_large(n, model):
+        for rep in range(reps):
+            records[rep] = solve(
+                replace(data, X=data.X[rep] if stacked else data.X, y=data.y[rep]), model
+            )[0]
+        return
+    batch = small.Batch(data.rows(), span(data.X)[2][0] if stacked else 0)
+    room = scratch(reps, small.room_size(model.size))
+    small.fit_batch.run(reps, small.cost_of_fit(n, model), batch, model, room, records)
+
+
+def solve_large(rows: Any, model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """As `solve`, for `SharedRows` or rows with the same methods."""
+    solver = new_solver(model)
+    record = np.full(small.COEFFICIENTS + 2 * model.size, math.nan)
+    status, record[small.STEPS], objective = minimise(rows, solver)
+    record[small.STATUS] = status
+    record[small.SUCCESSES], record[small.FAILURES] = rows.tally[:2]
+    if status == Status.OK:
+        record[small.OBJECTIVE], record[small.FINAL_LOSS] = objective, solver.sums[LOSS]
+        steps.finish(solver, *record[small.COEFFICIENTS :].reshape(2, -1))
+    return record, solver.memory
+
+
+def new_solver(model: Model) -> Solver:
+    return solver_in(np.zeros(solver_size(model.size)), model)
+
+
+def minimise(rows: Any, solver: Solver, tolerance: float = TOLERANCE) -> tuple[Status, int, float]:
+    """Newton's method, started from the fit of a fraction of the rows where that exists."""
+    if status := steps.start(solver, rows.tally):
+        return Status(status), 0, math.nan
+    rough = tolerance > TOLERANCE
+    if fewer := rows.thinned(solver.model):
+        model = solver.model._replace(l2=solver.model.l2 / _THINNING)
+        if minimise(fewer, solver._replace(model=model), 1e-2)[0] == Status.OK:
+            solver.step[: solver.stride] = 0
+            outcome = newton(rows, solver, tolerance, 30)
+            if outcome[0] in (Status.OK, Status.SEPARATED) or rough:
+                return outcome
+        steps.start(solver, rows.tally)
+    rows.choose_frame(solver)
+    return newton(rows, solver, tolerance, 12 if rough else MOST_STEPS)
+
+
+@np.errstate(all="ignore")
+def merge_sums(parts: np.ndarray, kind: int) -> np.ndarray:
+    merged = parts.sum(axis=0)
+    if kind != PENALTY:
+        merged[MOVED : AGAINST + 1] = parts[:, MOVED : AGAINST + 1].max(axis=0)
+    return merged
+
+
+class SharedRows:
+    """Rows in memory that all threads sweep together, or every `spacing`-th tile of them."""
+
+    def __init__(self, data: Data, spacing: int = 1, tally: Any = None) -> None:
+        self._data, self._rows, self._spacing = data, data.rows(), spacing
+        self.tally = tally or steps.tally(self._rows)
+
+    def choose_frame(self, solver: Solver) -> None:
+        steps.choose_frame(self._rows, solver)
+
+    def thinned(self, model: Model) -> "SharedRows | None":
+        spacing = self._spacing * _THINNING
+        rarer = min(self.tally[:2]) / sum(self.tally[:2])
+        enough = self._rows.size / spacing * rarer > max(300, 4 * model.size)
+        return SharedRows(self._data, spacing, self.tally) if enough else None
+
+    def sums(self, solver: Solver, kind: int) -> np.ndarray:
+        size = solver.model.size
+        if size >= _WIDE and kind == EVERYTHING:
+            return self._sums_by_blas(solver)
+        spacing = HEIGHT * self._spacing
+        tiles = -(-self._rows.size // spacing)
+        # Parts are long enough to dwarf their partial sums, and short enough for Ctrl-C.
+        parts = min(_PARTS_AT_ONCE, 1 << max(1, (tiles * 8 // max(size, 32)).bit_length() - 1))
+        cost = tiles * HEIGHT * (2 + size * (0.5 + size / 80))
+        rounds = 1 + int(cost / parts / 2e7)
+        cuts = np.minimum(
+            np.arange(rounds * parts + 1) * tiles // (rounds * parts) * spacing, self._rows.size
+        )
+        room = scratch(parts, tile_size(size, HEIGHT))
+        partials = np.zeros((parts + 1, solver.stride if kind == PENALTY else sums_size(size)))
+        for first in range(0, rounds * parts, parts):
+            task = (
+                cuts[first:],
+                spacing,
+                HEIGHT,
+                solver.memory,
+                solver.model,
+                kind,
+                room,
+                partials,
+            )
+            sweep_parts.run(parts, cost / parts / rounds, self._rows, *task)
+            partials[parts] = merge_sums(partials, kind)
+        return partials[parts]
+
+    def _sums_by_blas(self, solver: Solver) -> np.ndarray:
+        """One thread prepares each tall tile, so that only the threads of BLAS are ever busy."""
+        size, n = solver.model.size, self._rows.size
+        room = np.empty(tile_size(size, _BLAS_HEIGHT))
+        room = room[-room.ctypes.data % 64 // 8 :]
+        tile = tile_in(room, _BLAS_HEIGHT)
+        columns = tile.columns[: size * tile.stride].reshape(size, -1)
+        partials = np.zeros((2, sums_size(size)))
+        for first in range(0, n, _BLAS_HEIGHT * self._spacing):
+            count = min(_BLAS_HEIGHT, n - first)
+            cuts = np.array([first, first + count])
+            task = (
+                cuts,
+                _BLAS_HEIGHT,
+                _BLAS_HEIGHT,
+                solver.memory,
+                solver.model,
+                NO_HESSIAN,
+                room[None],
+                partials,
+            )
+            sweep_parts.run(1, 1.0, self._rows, *task)
+            with np.errstate(all="ignore"):
+                scaled = columns[:, :count]
+                scaled *= np.sqrt(tile.variances[:count])
+                partials[0, HEADER:].reshape(solver.stride, -1)[:size, :size] = scaled @ scaled.T
+                partials[1] = merge_sums(partials, EVERYTHING)
+        return partials[1]
