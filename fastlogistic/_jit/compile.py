@@ -8,11 +8,14 @@ import numba
 from numba import extending
 
 from .cache import attach_cache
+from .linking import EntryPipeline, HelperPipeline
 
 # fastmath is spelled out because a user's fastmath=True would otherwise leak into our helpers.
 # Without the runtime (_nrt) nothing allocates, so threads never fight over reference counts.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False, "_nrt": False}
-_INLINED = {**_OPTIONS, "forceinline": True}
+_ENTRY = {**_OPTIONS, "pipeline_class": EntryPipeline, "nogil": True, "no_cfunc_wrapper": True}
+_HELPER = {**_OPTIONS, "pipeline_class": HelperPipeline}
+_INLINED = {**_HELPER, "forceinline": True}
 
 Function = Callable[..., Any]
 
@@ -27,7 +30,7 @@ def inlined(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Let compiled code call `function`. Python can still run it uncompiled."""
-    return extending.register_jitable(**_OPTIONS)(function)
+    return extending.register_jitable(**_HELPER)(function)
 
 
 def by_type(name: Function) -> Function:
@@ -37,7 +40,7 @@ def by_type(name: Function) -> Function:
 
 def dispatcher(function: Function, name: str, **options: Any) -> Function:
     """Return `function` for Python to call: compiled on first use, and cached as `name`."""
-    compiled = numba.njit(no_cfunc_wrapper=True, **{**_OPTIONS, "nogil": True, **options})(function)
+    compiled = numba.njit(**{**_ENTRY, **options})(function)
     attach_cache(compiled, name)
     return compiled
 
@@ -50,7 +53,7 @@ def routine(function: Function) -> Function:
     def call(*args: Any) -> Any:
         return compiled()(*args)
 
-    extending.overload(call, jit_options=_OPTIONS, strict=False)(lambda *args: function)
+    extending.overload(call, jit_options=_HELPER, strict=False)(lambda *args: function)
     return call
 
 

@@ -165,12 +165,14 @@ def store_until(typer: Any, memory: Any, index: Any, end: Any, x: Any) -> Any:
 
 
 @primitive
-def load_columns(typer: Any, memory: Any, row_stride: Any, columns: Any) -> Any:
-    """The columns of a square of WIDTH rows as doubles. Those from `columns` on are zeros."""
+def transpose(
+    typer: Any, memory: Any, row_stride: Any, columns: Any, target: Any, column_stride: Any
+) -> Any:
+    """Store the first `columns` columns, WIDTH at most, of WIDTH rows as doubles."""
     stored, doubles = LanesType(memory.dtype, WIDTH), LanesType(types.float64, WIDTH)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start, stride, remaining = values
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start, stride, remaining, first_column, spacing = values
         parts = []
         for row in range(WIDTH):
             place = [start, builder.mul(stride, stride.type(row))]
@@ -185,6 +187,9 @@ def load_columns(typer: Any, memory: Any, row_stride: Any, columns: Any) -> Any:
                 shuffle(builder, parts[k & ~size], parts[k | size], high if k & size else low)
                 for k in range(WIDTH)
             ]
-        return context.make_tuple(builder, signature.return_type, parts)
+        for k, part in enumerate(parts):
+            with builder.if_then(builder.icmp_signed(">", remaining, remaining.type(k))):
+                address = builder.gep(first_column, [builder.mul(spacing, spacing.type(k))])
+                builder.store(part, builder.bitcast(address, part.type.as_pointer()), align=8)
 
-    return types.UniTuple(doubles, WIDTH)(memory, types.intp, types.intp), emit
+    return types.none(memory, types.intp, types.intp, target, types.intp), emit

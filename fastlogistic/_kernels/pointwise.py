@@ -7,9 +7,8 @@ from numba import types
 
 from .._jit.compile import Function, by_type
 from .._jit.kernel import Kernel
-from .._jit.lanes import Lanes, like, widen
-from .._jit.lanes import LANES
-from .._jit.memory import Pointer, at, load_until, stack, store_until
+from .._jit.lanes import LANES, Lanes, like, widen
+from .._jit.memory import Pointer, load_until, stack, store_until
 from .sources import TILE, TILE_ROOM, Source, cost_of, fetch
 
 
@@ -37,24 +36,24 @@ def _kernel(formula: Function) -> Kernel:
             for i in range(0, count, LANES):
                 value = like(load_until(values, i, count), precision)
                 loc, scale = _load_parameters(tile, i, count, widen(value))
-                results = as_tuple(formula(value, loc, scale))
-                for k in range(len(outs)):
-                    store_until(at(outs[k], start), i, count, results[k])
+                store_each(outs, start + i, start + count, formula(value, loc, scale))
 
     return Kernel(apply, f".{formula.__name__}")
 
 
-def as_tuple(results: Any) -> Any:
-    """A formula's one or several results, as a tuple."""
+def store_each(outs: Any, index: int, end: int, results: Any) -> None:
+    """Store a formula's result, or each of a tuple of them, in its own array."""
 
 
-@by_type(as_tuple)
-def _as_tuple(results: Any) -> Any:
-    return (
-        (lambda results: results)
-        if isinstance(results, types.BaseTuple)
-        else (lambda results: (results,))
-    )
+@by_type(store_each)
+def _pick_store(outs: Any, index: Any, end: Any, results: Any) -> Any:
+    def several(outs: Any, index: Any, end: Any, results: Any) -> None:
+        store_until(outs[0], index, end, results[0])
+        store_each(outs[1:], index, end, results[1:])
+
+    if isinstance(results, types.BaseTuple):
+        return several if len(results) else lambda outs, index, end, results: None
+    return lambda outs, index, end, results: store_until(outs[0], index, end, results)
 
 
 def _fetch_parameters(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..._jit.compile import inlined, subroutine
 from ..._jit.lanes import LANES, WIDTH, Lanes, fma, splat, widen
-from ..._jit.memory import Pointer, at, load, load_columns, load_until, store
+from ..._jit.memory import Pointer, at, load, load_until, store, transpose
 from ..._jit.shuffles import totals
 from .state import SQUARE, Rows, Solver, stride_for
 
@@ -61,12 +61,11 @@ def fill(tile: Tile, rows: Rows, first: int, count: int, solver: Solver) -> None
         done = count // WIDTH * WIDTH
         for i in range(0, done, WIDTH):
             for j in range(0, width, WIDTH):
-                square = load_columns(
-                    at(source, i * rows.row_stride + j), rows.row_stride, width - j
+                corner, columns = (
+                    at(source, i * rows.row_stride + j),
+                    at(target, j * tile.stride + i),
                 )
-                for k in range(WIDTH):
-                    if j + k < width:
-                        store(target, (j + k) * tile.stride + i, square[k])
+                transpose(corner, rows.row_stride, width - j, columns, tile.stride)
     for i in range(done, padded):
         for j in range(width):
             place = i * rows.row_stride + j * rows.column_stride

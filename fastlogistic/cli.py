@@ -1,0 +1,153 @@
+"""The `fastlogistic` command: parse, call, print."""
+
+import argparse
+import contextlib
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NoReturn
+
+from numba.core import event
+
+from . import __version__, _checks, _progress
+from ._seeds import settle
+from .distribution import Logistic
+from .divergence import kl, kl_monte_carlo
+from .fused import sample_fit
+from .table import aligned_columns
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # argparse takes -1e3 for an option
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"fastlogistic: error: {message}\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="fastlogistic", description="The logistic distribution, fast.")
+    parser.add_argument("--version", action="version", version=__version__)
+    job = "draw a sample, fit it by moments, and estimate KL(true || fitted) from fresh draws"
+    add = (
+        parser.add_subparsers(dest="command", required=True)
+        .add_parser("experiment", help=job, description=job)
+        .add_argument
+    )
+    add("--loc", type=float, default=-5.0, help="the true location (default: -5)")
+    add("--scale", type=float, default=2.0, help="the true scale (default: 2)")
+    add("--n", "-n", type=float, default=1e4, help="draws to fit (default: 1e4)")
+    add("--kl-n", type=float, default=1e6, metavar="N", help="draws for the KL (default: 1e6)")
+    add("--seed", type=int, help="default: a fresh one, which is printed")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--plot", type=Path, metavar="FILE", help="also draw pictures into a .png, .svg or .pdf")
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = _parser()
+    options = parser.parse_args(argv)
+    try:
+        true = Logistic(*_checks.loc_and_scale(options.loc, options.scale, "--"))
+        n, kl_n = _checks.whole("--n", options.n, 2), _checks.whole("--kl-n", options.kl_n, 2)
+        seed = settle(options.seed)
+        if options.plot:
+            _check_picture(options.plot)
+        with event.install_listener("numba:compile", _CompileNotice()):
+            report = _experiment(true, n, kl_n, seed)
+            print(json.dumps(report) if options.json else _as_text(report), flush=True)
+            if options.plot:
+                from .plot import experiment
+
+                experiment(true, n, seed=seed).savefig(options.plot, dpi=120)
+    except (ValueError, OSError, ImportError) as error:
+        parser.error(str(error))
+    except KeyboardInterrupt:
+        print("fastlogistic: interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _check_picture(path: Path) -> None:
+    from .plot import file_types
+
+    if path.suffix[1:].lower() not in file_types():
+        raise ValueError(f"--plot must name a picture such as a .png, .svg or .pdf, but got {path}")
+    if not path.parent.is_dir():
+        raise ValueError(f"--plot: there is no folder {path.parent}")
+
+
+def _experiment(true: Logistic, n: int, kl_n: int, seed: int) -> dict[str, Any]:
+    # Short runs first, so that compiling and loading do not count as drawing.
+    kl_monte_carlo(true, sample_fit(min(n, 1 << 17), true.loc, true.scale, seed=seed), 1 << 17)
+    started = time.perf_counter()
+    with _progress_line("fitting"):
+        fitted = sample_fit(n, true.loc, true.scale, seed=seed)
+    with _progress_line("estimating the KL"):
+        estimate = kl_monte_carlo(true, fitted, kl_n, seed=seed, stream=1)
+    seconds = time.perf_counter() - started
+    return {
+        "seed": seed,
+        "true": {"loc": true.loc, "scale": true.scale},
+        "fit": {
+            name: getattr(fitted, name) for name in ("loc", "loc_se", "scale", "scale_se", "n")
+        },
+        "kl_monte_carlo": {"value": estimate.value, "se": estimate.se, "n": estimate.n},
+        "kl": float(kl(true, fitted)),
+        "seconds": seconds,
+        "draws_per_second": (n + kl_n) / seconds,
+    }
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    true, fitted, estimate = report["true"], report["fit"], report["kl_monte_carlo"]
+    columns = {
+        "": list(true),
+        "true": [f"{value:.12g}" for value in true.values()],
+        "fitted": [f"{fitted[name]:.12g}" for name in true],
+        "standard error": [f"{fitted[name + '_se']:.3g}" for name in true],
+    }
+    return (
+        f"Method of moments on {fitted['n']:,} draws, seed {report['seed']}\n\n"
+        f"{aligned_columns(columns)}\n\n"
+        f"KL(true || fitted)\n"
+        f"  Monte Carlo  {estimate['value']:.4e}  (standard error {estimate['se']:.2e}, {estimate['n']:,} draws)\n"
+        f"  quadrature   {report['kl']:.4e}\n\n"
+        f"Throughput: {report['draws_per_second'] / 1e6:,.0f} million draws a second ({report['seconds']:.3g} s)"
+    )
+
+
+class _CompileNotice(event.Listener):
+    _said = False
+
+    def on_start(self, _: Any) -> None:
+        if not self._said:
+            print("Compiling kernels; later runs load them from a cache.", file=sys.stderr)
+        self._said = True
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@contextlib.contextmanager
+def _progress_line(label: str) -> Iterator[None]:
+    """Show the share done on a terminal, once a step has run for half a second."""
+    next_update, line = time.monotonic() + 0.5, ""
+
+    def show(share: float) -> None:
+        nonlocal next_update, line
+        if time.monotonic() > next_update:
+            next_update, line = time.monotonic() + 0.1, f"{label}: {share:4.0%}"
+            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+
+    token = _progress.listener.set(show if sys.stderr.isatty() else None)
+    try:
+        yield
+    finally:
+        _progress.listener.reset(token)
+        if line:
+            print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,185 @@
+"""What a study does in each replicate. A plan is small, picklable, and free of the seed."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._formulas.estimates import NOTHING_HELD
+from .._jit.threads import thread_count
+from .._kernels.batch import fit_rows
+from .._kernels.designs import ROWS_PER_TASK, Columns, draw_samples
+from .._kernels.regression import small
+from .._seeds import key_of
+from ..fitting import ESTIMATORS, LONGEST_ROW, fit_long_row
+from ..fused import draws
+from ..regression import inputs, solving
+from ..sampling import sample
+from .designs import BinaryDesign, NormalDesign
+
+# Samples pass from the generator to the solver in pieces that stay in each core's cache.
+_VALUES_PER_THREAD = 1 << 17
+_DESIGNS = {design.__name__: design for design in (NormalDesign, BinaryDesign)}
+
+
+class Results(NamedTuple):
+    """Arrays whose axes are the method, the replicate and, but for `status`, the parameter."""
+
+    estimates: np.ndarray
+    se: np.ndarray
+    status: np.ndarray
+
+    @classmethod
+    def empty(cls, plan: "Plan", reps: int) -> "Results":
+        shape = (len(plan.methods), reps, len(plan.names))
+        return cls(np.empty(shape), np.empty(shape), np.empty(shape[:2], np.int8))
+
+    def rows(self, start: int, count: int) -> "Results":
+        return Results(*(array[:, start : start + count] for array in self))
+
+    def assign(self, other: "Results") -> None:
+        for own, new in zip(self, other, strict=True):
+            own[...] = new
+
+
+@dataclass(frozen=True)
+class FitPlan:
+    n: int
+    loc: float
+    scale: float
+    methods: tuple[str, ...]
+    names = ("loc", "scale")
+
+    @property
+    def truth(self) -> np.ndarray:
+        return np.array([self.loc, self.scale])
+
+    @property
+    def cost(self) -> float:
+        """About how many nanoseconds of one thread a replicate takes."""
+        return sum(100 + self.n * (2.0 if method == "moments" else 8.0) for method in self.methods)
+
+    @property
+    def sample_bytes(self) -> int:
+        return 16 * self.n * ("lmoments" in self.methods)
+
+    def data(self, seed: Any, rep: int) -> np.ndarray:
+        return sample(self.n, self.loc, self.scale, seed=seed, stream=rep)
+
+    def run(self, seed: Any, first: int, out: Results) -> None:
+        reps = out.status.shape[1]
+        for k, method in enumerate(self.methods):
+            if self.n <= LONGEST_ROW:
+                rows = draws(self.n, self.loc, self.scale, seed, first, 0)
+                found = fit_rows(ESTIMATORS[method], method == "lmoments", reps, rows, NOTHING_HELD)
+            else:
+                found = np.transpose([self._long(method, seed, first + r) for r in range(reps)])
+            for j in range(2):
+                out.estimates[k, :, j], out.se[k, :, j] = found[j], found[2 + j]
+            out.status[k] = found[-1]
+
+    def _long(self, method: str, seed: Any, rep: int) -> Any:
+        if method == "lmoments":
+            return fit_long_row(self.data(seed, rep), None, method, NOTHING_HELD)
+        return ESTIMATORS[method](draws(self.n, self.loc, self.scale, seed, rep, 0), NOTHING_HELD)
+
+    def describe(self) -> tuple[dict[str, Any], np.ndarray]:
+        """Settings that JSON can hold, and the design matrix, empty if there is none."""
+        return {"kind": "fits", **asdict(self)}, np.empty((0, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionPlan:
+    design: Any
+    coef: tuple[float, ...]
+    intercept: bool
+    names: tuple[str, ...]
+    methods: tuple[str, ...]
+
+    @property
+    def truth(self) -> np.ndarray:
+        return np.array(self.coef)
+
+    @property
+    def cost(self) -> float:
+        return sum(small.cost_of_fit(self._n, self._model(method)) for method in self.methods)
+
+    @property
+    def sample_bytes(self) -> int:
+        return 8 * self._n * (2 + self._random_columns)
+
+    def data(self, seed: Any, rep: int) -> tuple[np.ndarray, np.ndarray]:
+        X, Y = self._samples(seed, rep, 1, self._baseline())
+        return (X.copy() if X.ndim == 2 else X[0]), Y[0].astype(np.int64)
+
+    def run(self, seed: Any, first: int, out: Results) -> None:
+        reps, size, baseline = out.status.shape[1], len(self.coef), self._baseline()
+        step = max(1, _VALUES_PER_THREAD * 8 // self.sample_bytes)
+        if not all(solving.is_large(self._n, self._model(method)) for method in self.methods):
+            step *= thread_count()
+        for start in range(0, reps, step):
+            count = min(step, reps - start)
+            data = inputs.Data(*self._samples(seed, first + start, count, baseline))
+            records, piece = (
+                np.empty((count, small.COEFFICIENTS + 2 * size)),
+                out.rows(start, count),
+            )
+            for k, method in enumerate(self.methods):
+                solving.solve_batch(data, self._model(method), records)
+                piece.estimates[k] = records[:, small.COEFFICIENTS : -size]
+                piece.se[k], piece.status[k] = records[:, -size:], records[:, small.STATUS]
+
+    def describe(self) -> tuple[dict[str, Any], np.ndarray]:
+        settings = {"kind": "regression", **self.__dict__, "design": None}
+        if self._is_fixed:
+            return settings, self.design
+        settings["design"] = {"kind": type(self.design).__name__, **asdict(self.design)}
+        return settings, np.empty((0, 0))
+
+    @property
+    def _is_fixed(self) -> bool:
+        return isinstance(self.design, np.ndarray)
+
+    @property
+    def _n(self) -> int:
+        return len(self.design) if self._is_fixed else self.design.n
+
+    @property
+    def _random_columns(self) -> int:
+        return 0 if self._is_fixed else self.design.d
+
+    def _model(self, method: str) -> Any:
+        return inputs.model_for(len(self.coef) - self.intercept, method, self.intercept)
+
+    def _baseline(self) -> np.ndarray:
+        """Each row's log odds without the random columns. BLAS would round it by thread count."""
+        baseline = np.full(self._n, self.coef[0] if self.intercept else 0.0)
+        if self._is_fixed:
+            baseline += np.einsum("ij,j->i", self.design, self.truth[int(self.intercept) :])
+        return baseline
+
+    def _samples(
+        self, seed: Any, first: int, count: int, baseline: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        n, d = self._n, self._random_columns
+        binary = isinstance(self.design, BinaryDesign)
+        columns = Columns(binary, getattr(self.design, "p" if binary else "corr", 0.0))
+        X, Y = np.empty((count, d, n)), np.empty((count, n))
+        slopes = self.truth[int(self.intercept) :]
+        tasks, cost = count * -(-n // ROWS_PER_TASK), min(n, ROWS_PER_TASK) * 1.5 * (1 + d)
+        draw_samples.run(tasks, cost, key_of(seed), first, columns, slopes, baseline, X, Y)
+        return (self.design if self._is_fixed else X.transpose(0, 2, 1)), Y
+
+
+Plan = FitPlan | RegressionPlan
+
+
+def plan_from(settings: dict[str, Any], matrix: np.ndarray) -> Plan:
+    """The inverse of a plan's `describe`."""
+    fields: dict[str, Any] = {
+        name: tuple(v) if isinstance(v, list) else v for name, v in settings.items()
+    }
+    if fields.pop("kind") == "fits":
+        return FitPlan(**fields)
+    design = fields.pop("design")
+    return RegressionPlan(_DESIGNS[design.pop("kind")](**design) if design else matrix, **fields)
