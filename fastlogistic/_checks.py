@@ -40,6 +40,8 @@ def double_array(name: str, value: Any) -> np.ndarray:
 
 
 def _to_array(name: str, value: Any) -> np.ndarray:
+    if value is None:
+        raise TypeError(f"{name} must hold real numbers, not None")
     if hasattr(value, "tocsr"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
     if hasattr(value, "_mask") and np.ma.is_masked(value) and isinstance(value, np.ndarray):

@@ -91,7 +91,13 @@ def inverse_information(
 def newton_step(here: Derivatives, loc_is_free: bool) -> tuple[float, float]:
     aa, ab, bb = inverse_information(here, loc_is_free, True)
     by_a, by_b = here[1] + here[2], here[3]
-    return aa * by_a + ab * by_b, ab * by_a + bb * by_b
+    a, b = aa * by_a + ab * by_b, ab * by_a + bb * by_b
+    if max(abs(a), abs(b)) > 0.25:
+        return a, b
+    # Chebyshev's correction, with the third derivatives that logistic data have on average.
+    # It is free, keeps the convergence quadratic for any data, and mostly saves a pass.
+    bend = a * a / 12 + b * b * (0.5 + math.pi**2 / 12)
+    return a + a * b / 2, b + bend * (9 / (3 + math.pi**2))
 
 
 @subroutine

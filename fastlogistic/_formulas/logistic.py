@@ -79,8 +79,12 @@ def single_below_one(u: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
 
 @inlined
 def pdf(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    e = exp_negative(abs(standardise(x, loc, scale)))
-    return like(widen(e / fma(e, 2 + e, 1.0)) / scale, x)
+    distance = abs(standardise(x, loc, scale))
+    # A small scale can lift a tail that underflows: there exp(-distance) goes in as two halves.
+    lifted = (distance > by_precision(x, 700.0, 85.0)) & (scale < 1)
+    e = exp_negative(where(lifted, distance * 0.5, distance))
+    density = widen(e / fma(e, 2 + e, 1.0)) / scale
+    return like(where(lifted, density * widen(e), density), x)
 
 
 @inlined

@@ -1,0 +1,220 @@
+"""Every public function off the headline path, beside the faster of NumPy and SciPy."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+from sklearn import linear_model
+
+import fastlogistic as fl
+from fastlogistic.sklearn import LogisticRegression
+
+from .case import Contest, case, mean_and_sd
+from .regression import by_statsmodels, correlated
+
+SIZES = (1, 100, 3000, 100_003, 1_000_000, 100_000_000)
+DTYPES = (np.float64, np.float32)
+SPECIAL = {
+    "cdf": special.expit,
+    "sigmoid": special.expit,
+    "logcdf": special.log_expit,
+    "ppf": special.logit,
+    "logit": special.logit,
+}
+IN_NUMPY = {
+    "cdf": lambda x: 1 / (1 + np.exp(-x)),
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "sf": lambda x: 1 / (1 + np.exp(x)),
+    "ppf": lambda p: np.log(p / (1 - p)),
+    "logit": lambda p: np.log(p / (1 - p)),
+    "isf": lambda p: np.log((1 - p) / p),
+}
+LAYOUTS = {
+    "every other value": lambda x: np.repeat(x, 2)[::2],
+    "reversed": lambda x: x[::-1],
+    "Fortran order": lambda x: np.asfortranarray(x.reshape(-1, 50)),
+    "3 of 6 columns": lambda x: np.repeat(x.reshape(-1, 3), 2, axis=1)[:, :3],
+    "pandas column": pd.Series,
+}
+rng = np.random.default_rng(1)
+
+
+def survey(name, n, build, **arguments):
+    """From 3,000 values up we must be twice as fast as any peer, and below that match scipy.stats."""
+    case("survey", f"{name}, n={n:,}", 2 if n >= 3000 else 1, n=n, **arguments)(build)
+
+
+def tolerant(ours, peers, **options):
+    return Contest(ours, peers, rtol=1e-3, atol=1e-4, **options)
+
+
+def first_values(result):
+    return np.asarray(result).flat[:10_000]
+
+
+def pointwise(n, function, dtype, layout=np.asarray):
+    draw = fl.uniform if function in ("ppf", "isf", "logit") else fl.sample
+    x = layout(draw(n, seed=1, dtype=dtype))
+    in_stats = getattr(stats.logistic, {"sigmoid": "cdf", "logit": "ppf"}.get(function, function))
+    peers = {"scipy.stats": lambda: in_stats(x)}
+    for name, table in ("scipy.special", SPECIAL), ("NumPy", IN_NUMPY):
+        if n >= 3000 and function in table:
+            peers[name] = lambda table=table: table[function](x)
+    return tolerant(lambda: getattr(fl, function)(x), peers, digest=first_values)
+
+
+def gradient(n, dtype):
+    x = fl.sample(n, seed=1, dtype=dtype)
+
+    def by(pdf):
+        slope = pdf(x)
+        return slope, -slope, -slope * x
+
+    peers = {"scipy.stats": lambda: by(stats.logistic.pdf)}
+    if n >= 3000:
+        peers["scipy.special"] = lambda: by(lambda x: (p := special.expit(x)) * (1 - p))
+    return tolerant(lambda: fl.sigmoid_grad(x), peers)
+
+
+def parameters(n, shapes):
+    x, loc, scale = (1 + fl.uniform(shape(n), seed=k) for k, shape in enumerate(shapes))
+    peers = {"scipy.stats": lambda: stats.logistic.logpdf(x, loc, scale)}
+    return tolerant(lambda: fl.logpdf(x, loc, scale), peers)
+
+
+def draws(n, dtype, arrays=False):
+    loc = np.zeros(n) if arrays else 0
+    peers = {"scipy.stats": lambda: stats.logistic.rvs(loc, size=n, random_state=rng)}
+    if n >= 3000:
+        peers["NumPy"] = lambda: rng.logistic(loc, size=n).astype(dtype, copy=False)
+    return Contest(
+        lambda: fl.sample(n, loc, seed=1, dtype=dtype), peers, atol=30 / n**0.5, digest=mean_and_sd
+    )
+
+
+def uniforms(n):
+    peers = (
+        {"NumPy": lambda: rng.random(n)}
+        if n >= 3000
+        else {"scipy.stats": lambda: stats.uniform.rvs(size=n, random_state=rng)}
+    )
+    return Contest(lambda: fl.uniform(n, seed=1), peers, atol=3 / n**0.5, digest=mean_and_sd)
+
+
+def moments(n, dtype, layout=np.asarray):
+    x = layout(fl.sample(n, seed=1, dtype=dtype))
+    plain = np.asarray(x)
+    peers = {"NumPy": lambda: (plain.mean(), plain.var(ddof=1))}
+    return tolerant(lambda: ((found := fl.moments(x)).mean, found.var), peers)
+
+
+def fits(n, method, dtype, shape=-1, axis=None):
+    x = fl.sample(n, seed=1, dtype=dtype).reshape(shape)
+    peers = {
+        "moments": {"NumPy": lambda: (x.mean(axis), x.std(axis, ddof=1) * (3**0.5 / np.pi))},
+        "mle": {"SciPy": lambda: stats.logistic.fit(x)},
+        "lmoments": {"SciPy": lambda: stats.lmoment(x, [1, 2], axis=axis)},
+    }
+    return tolerant(
+        lambda: ((found := fl.fit(x, method, axis=axis)).loc, found.scale), peers[method]
+    )
+
+
+def divergences(n):
+    q = SimpleNamespace(loc=fl.uniform(n, seed=1), scale=1 + fl.uniform(n, seed=2))
+    z = np.arange(-40, 40, 0.5)[:, None]
+    weights = 0.5 * stats.logistic.pdf(z).T
+    peers = {
+        "NumPy": lambda: (
+            weights @ (stats.logistic.logpdf(z) - stats.logistic.logpdf(z, q.loc, q.scale))
+        )[0]
+    }
+    return tolerant(lambda: fl.kl(fl.Logistic(), q), peers)
+
+
+def regression(n, form):
+    X, y = correlated(n, 7)
+    design, X = np.column_stack([np.ones(n), X]), form(X)
+    return tolerant(
+        lambda: fl.regress(X, y).coef, {"statsmodels": lambda: by_statsmodels(design, y)[0]}
+    )
+
+
+def least_squares(n):
+    X, y = correlated(n, 7)
+    design = np.column_stack([np.ones(n), X])
+    return tolerant(
+        lambda: fl.linear_probability(X, y).coef, {"NumPy": lambda: np.linalg.lstsq(design, y)[0]}
+    )
+
+
+def classifier(n, predict):
+    X, y = correlated(n, 7)
+    ours = LogisticRegression().fit(X, y)
+    theirs = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(X, y)
+    if predict:
+        return tolerant(
+            lambda: ours.predict_proba(X), {"scikit-learn": lambda: theirs.predict_proba(X)}
+        )
+    return tolerant(lambda: ours.fit(X, y).coef_, {"scikit-learn": lambda: theirs.fit(X, y).coef_})
+
+
+def prediction(n):
+    X, y = correlated(n, 7)
+    found = fl.regress(X, y)
+    peers = {"SciPy": lambda: special.expit(X @ found.coef[1:] + found.coef[0])}
+    return tolerant(lambda: found.predict_proba(X), peers)
+
+
+for n in SIZES:
+    huge = n > 10**7
+    for dtype in DTYPES:
+        kind = dtype.__name__
+        functions = (
+            ("cdf", "ppf")
+            if huge
+            else ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf")
+        )
+        for function in functions:
+            survey(f"{function}, {kind}", n, pointwise, function=function, dtype=dtype)
+        survey(f"sample, {kind}", n, draws, dtype=dtype)
+        if n > 1:
+            survey(f"moments, {kind}", n, moments, dtype=dtype)
+        if not huge:
+            survey(f"sigmoid_grad, {kind}", n, gradient, dtype=dtype)
+        if 1 < n < 10**7:
+            for method in "moments", "mle", "lmoments":
+                survey(f"fit {method}, {kind}", n, fits, method=method, dtype=dtype)
+    survey("uniform", n, uniforms)
+
+for n in 3000, 999_000:
+    for name, layout in LAYOUTS.items():
+        survey(f"logpdf, {name}", n, pointwise, function="logpdf", dtype=np.float64, layout=layout)
+        survey(f"cdf, {name}", n, pointwise, function="cdf", dtype=np.float64, layout=layout)
+        survey(f"moments, {name}", n, moments, dtype=np.float64, layout=layout)
+    survey("logpdf, array parameters", n, parameters, shapes=[lambda n: n] * 3)
+    survey(
+        "logpdf, broadcast", n, parameters, shapes=[lambda n: (n // 5, 1), lambda n: 5, lambda n: 5]
+    )
+    survey("sample, array loc", n, draws, dtype=np.float64, arrays=True)
+    for method in "moments", "lmoments":
+        for shape in (-1, 100), (100, -1), (-1, 5):
+            for axis in 0, 1:
+                name = f"fit {method}, shape {shape}, axis {axis}"
+                survey(name, n, fits, method=method, dtype=np.float64, shape=shape, axis=axis)
+
+for n in 100, 3000, 100_003:
+    survey("kl", n, divergences)
+    for name, form in {
+        "Fortran order": np.asfortranarray,
+        "float32": lambda X: X.astype(np.float32),
+        "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+        "pandas": pd.DataFrame,
+    }.items():
+        survey(f"regress, {name}", n, regression, form=form)
+    survey("sklearn fit", n, classifier, predict=False)
+    survey("sklearn predict_proba", n, classifier, predict=True)
+    if n >= 3000:
+        survey("linear_probability", n, least_squares)
+        survey("predict_proba", n, prediction)

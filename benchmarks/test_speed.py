@@ -1,0 +1,73 @@
+"""Times every case with pytest-benchmark, after checking that the answers agree."""
+
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from . import core, regression, survey  # noqa: F401
+from .case import CASES
+
+SECONDS = {"survey": 0.04, "cluster": 0}
+USUAL_SECONDS = 0.8
+
+
+def timed(call):
+    started = time.perf_counter()
+    result = call()
+    return result, time.perf_counter() - started
+
+
+def peak_bytes(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "case", CASES, ids=lambda case: f"{case.group}: {case.name}".replace(",", "_")
+)
+def test_speed(case, benchmark):
+    """A round calls each contestant in turn, so that a noisy machine slows all of them alike."""
+    contest = case.build()
+    if not contest.peers:
+        pytest.skip("no peer is installed")
+    calls = {"ours": contest.ours, **contest.peers}
+    expected = contest.digest(contest.ours())
+    for name, call in contest.peers.items():
+        np.testing.assert_allclose(
+            contest.digest(call()), expected, contest.rtol, contest.atol, err_msg=name
+        )
+
+    best = dict.fromkeys(calls, np.inf)
+    turn = SECONDS.get(case.group, USUAL_SECONDS) / 3
+
+    def one_round():
+        for name, call in calls.items():
+            if best[name] < np.inf and best[name] > max(
+                3, 2 * min(best[peer] for peer in contest.peers)
+            ):
+                continue  # a slow peer that is far behind another
+            # Let the last contestant's threads stop spinning.
+            time.sleep(min(turn, 0.15))
+            end = time.perf_counter() + turn
+            best[name] = min(best[name], timed(call)[1])
+            while time.perf_counter() < end:
+                best[name] = min(best[name], timed(call)[1])
+
+    benchmark.pedantic(one_round, rounds=1 if case.group == "cluster" else 3)
+    peers = {name: best[name] * contest.more_work.get(name, 1) for name in contest.peers}
+    benchmark.extra_info.update(
+        group=case.group,
+        name=case.name,
+        must=case.must,
+        aim=case.aim,
+        ours=best["ours"],
+        peers=peers,
+    )
+    if case.group in ("survey", "regression"):
+        benchmark.extra_info["peak_bytes"] = peak_bytes(contest.ours)

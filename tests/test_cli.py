@@ -1,0 +1,67 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from numpy.testing import assert_allclose
+
+from fastlogistic.cli import main
+
+from . import reference
+
+
+def test_main_job_matches_the_reference(capsys):
+    assert main(["experiment", "--seed", "3", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    loc, scale = reference.moment_fit(reference.sample(10_000, -5, 2, seed=3))
+    x = reference.sample(1_000_000, -5, 2, seed=3, stream=1)
+    kl = (reference.logpdf(x, -5, 2) - reference.logpdf(x, loc, scale)).mean()
+    assert_allclose(
+        [report["fit"]["loc"], report["fit"]["scale"], report["kl_monte_carlo"]["value"]],
+        [loc, scale, kl],
+        rtol=1e-9,
+    )
+    assert abs(report["kl"] - kl) < 4 * report["kl_monte_carlo"]["se"]
+
+
+def test_as_a_module_with_a_picture(tmp_path):
+    picture = tmp_path / "job.png"
+    command = [
+        sys.executable,
+        "-m",
+        "fastlogistic",
+        "experiment",
+        "--loc",
+        "-1e3",
+        "--n",
+        "2e5",
+        "--plot",
+        picture,
+    ]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert all(
+        word in printed for word in ("200,000 draws", "seed", "-1000", "Monte Carlo", "Throughput")
+    )
+    assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "--scale=0",
+        "--loc=nan",
+        "--n=1",
+        "--n=2.5",
+        "--kl-n=1e30",
+        "--seed=-1",
+        "--n=ten",
+        "--plot=a.doc",
+        "--plot=no/such/a.png",
+    ],
+)
+def test_bad_option_gets_one_line(option, capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(["experiment", option])
+    (line,) = capsys.readouterr().err.splitlines()
+    assert stop.value.code == 2
+    assert option.split("=")[0].lstrip("-") in line

@@ -1,0 +1,93 @@
+import os
+import signal
+import threading
+import time
+
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fastlogistic as fl
+from fastlogistic import dask as fld
+
+from .test_regression import problem
+from .test_studies import assert_same
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 9), st.integers(3, 9)), min_size=1, max_size=3),
+    st.sampled_from([np.float32, np.float64]),
+)
+def test_sample_equals_the_local_one_for_any_chunks(axes, dtype):
+    shape, chunks = zip(*axes, strict=True)
+    options = {
+        "loc": np.arange(shape[-1]),
+        "scale": 0.3,
+        "seed": 1,
+        "stream": 2**63,
+        "offset": 2**63 + 1,
+        "dtype": dtype,
+    }
+    assert_array_equal(
+        fld.sample(shape, chunks=chunks, **options).compute(),
+        fl.sample(shape, **options),
+        strict=True,
+    )
+
+
+def check_merged_results():
+    x = fl.sample(30_000, 1e9, seed=1)
+    lazy, weights = da.from_array(x, ((10_000, 0, 20_000),)), np.arange(30_000) % 3
+    assert_allclose(fld.moments(lazy).var, fl.moments(x).var, rtol=1e-13)
+    for method in "moments", "mle":
+        assert_allclose(
+            fld.fit(lazy, method, weights=weights).scale,
+            fl.fit(x, method, weights=weights).scale,
+            rtol=1e-13,
+        )
+    X, y = problem(3000, 4)
+    for method in "mle", "firth":
+        options = {"weights": weights[:3000], "offset": X[:, 0] ** 2}
+        ours = fld.regress(da.from_array(X, (700, 2)), da.from_array(y, 1100), method, **options)
+        right = fl.regress(X, y, method, **options)
+        for name in "coef", "se", "null_deviance", "n":
+            assert_allclose(getattr(ours, name), getattr(right, name), rtol=1e-8)
+
+
+def test_on_threads():
+    check_merged_results()
+    x = da.arange(10, chunks=3)
+    with pytest.raises(fl.FitError, match="separated by 'x1'"):
+        fld.regress(x, x > 4)
+    with pytest.raises(fl.FitError, match="NaN"):
+        fld.fit(da.where(x == 4, np.nan, x), "mle")
+
+
+def test_on_a_cluster_that_loses_a_worker():
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        check_merged_results()
+        victim, killed = next(iter(client.run(os.getpid).values())), threading.Event()
+
+        def kill_midway():
+            deadline = time.monotonic() + 100
+            while time.monotonic() < deadline and not killed.is_set():
+                if any("task" in str(key) for keys in client.processing().values() for key in keys):
+                    time.sleep(0.2)
+                    os.kill(victim, signal.SIGKILL)
+                    killed.set()
+                time.sleep(0.01)
+
+        threading.Thread(target=kill_midway, daemon=True).start()
+        study = fl.simulate_fits(5000, 100_000, seed=1, executor=client.get_executor())
+        assert killed.is_set()
+    assert_same(study, fl.simulate_fits(5000, 100_000, seed=1))

@@ -1,0 +1,243 @@
+import pickle
+
+import mpmath as mp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import fastlogistic as fl
+
+from . import exact, reference
+
+D = np.array([-2.0, -1, 0, 1, 5])
+MLE_OF_D = (0.2561745191032475, 1.3544998690189008)
+METHODS = ["moments", "mle", "lmoments"]
+INF = np.inf
+
+
+def numbers(fit):
+    return np.array([fit.loc, fit.scale, fit.loc_se, fit.scale_se])
+
+
+def check_maximum(fit, lower, upper):
+    """In mpmath: the slope vanishes at the fit, whose loglik and covariance are right."""
+    cdf, logpdf = exact.FUNCTIONS["cdf"], exact.FUNCTIONS["logpdf"]
+
+    def term(a, b, loc, scale):
+        a, b = (mp.mpf(float(a)) - loc) / scale, (mp.mpf(float(b)) - loc) / scale
+        if a == b:
+            return logpdf(a) - mp.log(scale)
+        return mp.log(cdf(-a) - cdf(-b) if a > 0 else cdf(b) - cdf(a))
+
+    def derivative(*order):
+        total = lambda *at: sum(term(a, b, *at) for a, b in zip(lower, upper, strict=True))  # noqa: E731
+        return float(mp.diff(total, (fit.loc, fit.scale), order))
+
+    mixed = derivative(1, 1)
+    cov = np.linalg.inv(-np.array([[derivative(2, 0), mixed], [mixed, derivative(0, 2)]]))
+    assert np.abs(cov @ [derivative(1, 0), derivative(0, 1)]).max() < 1e-12 * fit.scale
+    assert_allclose(fit.cov, cov, rtol=1e-6, atol=1e-7 * cov.max())
+    assert_allclose(fit.loglik, derivative(0, 0), rtol=1e-12)
+
+
+@pytest.mark.parametrize("x", [D, [0, 1], [0] * 40 + [1], [*D, 1e12], np.arange(30.0) ** 5])
+def test_mle_is_the_maximum(x):
+    check_maximum(fl.fit(x, "mle"), x, x)
+
+
+@pytest.mark.parametrize("n", [2, 31, 33, 100, 1025, 5000, 70_001])
+def test_methods_match_peers(n):
+    x = np.random.default_rng(n).normal(3, 2, n)
+    assert_allclose(numbers(fl.fit(x))[:2], reference.moment_fit(x), rtol=1e-13)
+    assert_allclose(numbers(fl.fit(x, "mle"))[:2], stats.logistic.fit(x), rtol=1e-6)
+    second = np.sort(x) @ (2 * np.arange(n) + 1 - n) / (n * (n - 1))
+    assert_allclose(numbers(fl.fit(x, "lmoments"))[:2], [x.mean(), second], rtol=1e-12)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("copies", [1, 20_000])
+@pytest.mark.parametrize(
+    ("shift", "unit"), [(1.7e9, 1), (1e15, 1), (0, 1e-200), (0, 1e200), (0, 3e307)]
+)
+def test_any_origin_and_unit(method, copies, shift, unit):
+    x = np.tile(D, copies)
+    expected = numbers(fl.fit(x, method)) * unit + [shift, 0, 0, 0]
+    assert_allclose(numbers(fl.fit(x * unit + shift, method)), expected, rtol=1e-11)
+
+
+def test_known_mle():
+    assert_allclose(numbers(fl.fit(D, "mle"))[:2], MLE_OF_D, rtol=1e-14)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("n", [40, 70_000])
+def test_weights_are_frequencies(method, n):
+    x, counts = fl.sample(n, 1e6, seed=1), np.arange(n) % 4
+    x[0] = -1e300
+    weighted, repeated = fl.fit(x, method, weights=counts), fl.fit(np.repeat(x, counts), method)
+    assert_allclose(numbers(weighted), numbers(repeated), rtol=1e-9)
+    assert weighted.n == repeated.n
+
+
+@given(st.floats(-30, 30), st.floats(0.02, 1e3), st.integers(1, 40))
+def test_held_parameters(loc, scale, n):
+    x = fl.sample(n, 1, 2, seed=n)
+    found = fl.fit(x, "mle", scale=scale)
+    assert (found.scale, found.scale_se) == (scale, 0)
+    assert abs(np.tanh((x - found.loc) / scale / 2).sum()) < 1e-10
+    found = fl.fit(x, "mle", loc=loc)
+    z = (x - loc) / found.scale
+    assert (found.loc, found.loc_se) == (loc, 0)
+    assert_allclose(np.mean(z * np.tanh(z / 2)), 1, rtol=1e-13)
+    assert_allclose(fl.fit(x, loc=loc).scale, np.sqrt(3 * np.mean((x - loc) ** 2)) / np.pi)
+
+
+def test_small_held_scale_finds_the_middle_of_the_gap():
+    assert_allclose(fl.fit([-2, -1, 0, 9], "mle", scale=0.01).loc, -0.5, rtol=1e-12)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_standard_errors_match_the_spread(method):
+    fits = fl.fit(fl.sample((20_000, 200), -5, 2, seed=1), method, axis=1)
+    assert_allclose(fits.loc.std(), fits.loc_se.mean(), rtol=0.02)
+    assert_allclose(fits.scale.std(), fits.scale_se.mean(), rtol=0.02)
+
+
+def test_lmoment_scale_is_unbiased():
+    scales = fl.fit(fl.sample((400_000, 3), 0, 2, seed=1), "lmoments", axis=1).scale
+    assert abs(scales.mean() - 2) < 4 * stats.sem(scales)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_batches_equal_single_fits(method, weighted):
+    x = fl.sample((4, 37, 3), seed=1)
+    x[1, :, 1], x[2, 5, 0] = 7, np.nan
+    weights = 1 + np.arange(37) % 3 if weighted else None
+    fits = fl.fit(x, method, axis=1, weights=weights)
+    assert (fits.status[1, 1], fits.status[2, 0]) == (fl.Status.DEGENERATE, fl.Status.NOT_FINITE)
+    assert_array_equal(np.isnan(fits.loc), fits.status != fl.Status.OK)
+    assert fits.cov.shape == (4, 3, 2, 2)
+    for i, j in np.argwhere(fits.status == fl.Status.OK):
+        assert_array_equal(
+            numbers(fits)[:, i, j], numbers(fl.fit(x[i, :, j], method, weights=weights))
+        )
+
+
+def test_results_are_frozen_and_pickle():
+    fits = pickle.loads(pickle.dumps(fl.fit([D, D], axis=1)))
+    with pytest.raises(ValueError, match="read-only"):
+        fits.loc[0] = 1
+    with pytest.raises(AttributeError):
+        fits.loc = 1
+    assert (
+        pickle.loads(pickle.dumps(fl.FitError("why", fl.Status.SINGULAR))).status
+        == fl.Status.SINGULAR
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [
+        ([3, 3, 3], "two distinct"),
+        ([0.1] * 99_999, "two distinct"),
+        ([1], "two distinct"),
+        ([], "empty"),
+        ([1, 2, np.nan], "NaN"),
+        ([1, 2, INF], "infinite"),
+    ],
+)
+def test_no_estimate(method, x, message):
+    with pytest.raises(fl.FitError, match=message):
+        fl.fit(x, method)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "ml"}, "method must be one of"),
+        ({"weights": [1, 2]}, "weights has shape"),
+        ({"weights": -D}, "weights must be finite and not negative"),
+        ({"weights": [0.1] * 5}, "sum to more than 1"),
+        ({"loc": 0, "scale": 1}, "nothing to fit"),
+        ({"axis": 1}, "axis"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(ValueError, match=message):
+        fl.fit(D, **options)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-6, 1e-200, 1e200])
+def test_censored_in_any_unit(unit):
+    found = fl.fit_censored(np.array([1, 2, 4, 5, 5]) * unit, np.array([1, 2, 4, INF, INF]) * unit)
+    assert_allclose(numbers(found)[:2] / unit, [3.9990190286566732, 1.5590125356374297], rtol=1e-14)
+
+
+def test_narrow_intervals_are_exact_values():
+    assert_allclose(numbers(fl.fit_censored(D, D + 1e-13))[:2], MLE_OF_D, rtol=1e-12)
+    x = fl.sample(50_000, seed=1)
+    assert_allclose(numbers(fl.fit_censored(x, x)), numbers(fl.fit(x, "mle")), rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper"),
+    [
+        ([1, -INF, 2, 3, -INF, 0.5], [1, 0, 2.5, INF, INF, 4]),
+        ([*np.tile(D, 30), 900], [*np.tile(D, 30), 901]),
+        ([*D, -1e6, -INF], [*D, 1, 1e6]),
+        ([-INF, 1, -INF, 3, -INF, 0], [2, INF, 4, INF, 5, INF]),
+        ([0, 1 + 1e-9], [1, 2]),
+    ],
+)
+def test_censored_is_the_maximum(lower, upper):
+    check_maximum(fl.fit_censored(lower, upper), lower, upper)
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "message"),
+    [
+        ([1, 2, 3], INF, "right-censored"),
+        (-INF, [1, 2, 3], "left-censored"),
+        ([0, 1], [2, 3], "shrinks to zero"),
+        ([3, 3, 3], [3, 3, 3], "shrinks to zero"),
+        ([-INF, 2], [1, INF], "grows without limit"),
+        ([1, 2], [np.nan, 3], "upper holds NaN"),
+        ([1, 4], [2, 3], "exceeds upper at position 1"),
+    ],
+)
+def test_censored_without_an_estimate(lower, upper, message):
+    with pytest.raises(ValueError, match=message):
+        fl.fit_censored(lower, upper)
+
+
+@pytest.mark.parametrize("statistic", ["ad", "cvm", "ks"])
+@pytest.mark.parametrize("n", [5, 100, 333])
+def test_goodness_of_fit_statistics(statistic, n):
+    def by_scipy(x):
+        return stats.goodness_of_fit(
+            stats.logistic, x, statistic=statistic, n_mc_samples=1
+        ).statistic
+
+    x = np.random.default_rng(n).normal(50, 3, n)
+    found = fl.goodness_of_fit(x, statistic, reps=5, seed=1)
+    assert_allclose(found.statistic, by_scipy(x), rtol=1e-6)
+    assert_allclose(
+        found.null_distribution,
+        [by_scipy(fl.sample(n, seed=1, stream=r)) for r in range(5)],
+        rtol=1e-6,
+    )
+
+
+@pytest.mark.parametrize("statistic", ["ad", "cvm", "ks"])
+def test_goodness_of_fit_rejects_five_percent_of_true_samples(statistic):
+    samples = np.random.default_rng(1).logistic(-5, 2, (3000, 25))
+    pvalues = np.array(
+        [fl.goodness_of_fit(x, statistic, 199, seed=k).pvalue for k, x in enumerate(samples)]
+    )
+    assert abs(np.mean(pvalues <= 0.05) - 0.05) < 3 * (0.05 * 0.95 / 3000) ** 0.5
+    assert fl.goodness_of_fit(np.exp(samples[:4].ravel() / 2), statistic, seed=1).pvalue < 0.001

@@ -1,0 +1,194 @@
+import math
+
+import mpmath as mp
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import fastlogistic as fl
+
+from . import exact, reference
+
+NAMES = list(exact.FUNCTIONS)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("name", NAMES)
+def test_within_four_ulp(name, dtype):
+    x = exact.inputs(name, 500, dtype)
+    found = getattr(fl, name)(x)
+    assert found.dtype == dtype
+    assert exact.ulps(name, x, found).max() <= 4
+
+
+@pytest.mark.parametrize(
+    ("call", "right"),
+    [
+        (lambda: fl.logpdf(-1234.5), -1234.5),
+        (lambda: fl.logsf(900), -900),
+        (lambda: fl.logcdf(50), -1.9287498479639178e-22),
+        (lambda: fl.isf(1e-20), 46.051701859880914),
+        (lambda: fl.logit(0.499999997), -1.2000000104706032e-8),
+        (lambda: fl.sigmoid(-720), 2.0322308024242932e-313),
+        (lambda: fl.cdf(1e308, loc=-1e308, scale=1e308), 0.88079707797788244),
+        (lambda: fl.ppf(0.88079707797788244, loc=-1e308, scale=1e308), 1e308),
+        (lambda: fl.pdf(0, scale=1e308), 2.5e-309),
+        (lambda: fl.pdf(800e-300, scale=1e-300) > 0, True),
+        (lambda: fl.logpdf(0, scale=5e-324), 744.4400719213812 - math.log(4)),
+    ],
+)
+def test_hard_inputs(call, right):
+    assert_allclose(call(), right, rtol=1e-15)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@given(loc=st.floats(-50, 50), scale=st.floats(0.01, 100))
+def test_agrees_with_scipy_at_any_parameters(name, loc, scale):
+    x = np.array([np.nan, np.inf, -np.inf, 0, 1, -0.5, 0.01, 0.3, 0.5, 0.99, 1.5, -20, 20, 1e200])
+    with np.errstate(all="ignore"):
+        right = getattr(stats.logistic, name)(x, loc, scale)
+    function = getattr(fl, name)
+    assert_allclose(
+        function(x, loc, scale),
+        right,
+        rtol=1e-12,
+        atol=1e-13 if "p" in name or name == "isf" else 1e-300,
+    )
+    assert_array_equal([function(float(v), loc, scale) for v in x], function(x, loc, scale))
+    assert_array_equal(function(x, np.full(14, loc), [scale]), function(x, loc, scale))
+
+
+def test_density_keeps_its_digits_when_a_small_scale_lifts_it():
+    assert_allclose(
+        fl.pdf(800 * 2.0**-900, scale=2.0**-900), float(mp.exp(-800) * 2**900), rtol=1e-13
+    )
+    assert_allclose(
+        fl.pdf(np.float32(120 * 2.0**-90), scale=2.0**-90), math.exp(-120) * 2**90, rtol=1e-5
+    )
+
+
+@pytest.mark.parametrize("x", [-700, -3.5, 0.25, 40])
+def test_gradient(x):
+    def cdf(x, loc, scale):
+        return exact.FUNCTIONS["cdf"]((x - loc) / scale)
+
+    right = [float(mp.diff(cdf, (x, 1.5, 2), order)) for order in np.eye(3, dtype=int).tolist()]
+    assert_allclose(fl.sigmoid_grad(x, 1.5, 2), right, rtol=1e-14)
+    assert fl.sigmoid_grad(np.inf) == (0, 0, 0)
+
+
+@given(
+    hnp.mutually_broadcastable_shapes(num_shapes=3, max_dims=4, min_side=0, max_side=7),
+    st.randoms(use_true_random=False),
+)
+def test_broadcasting_in_any_layout(shapes, random):
+    def scrambled(shape):
+        order = random.sample(range(len(shape)), len(shape))
+        whole = 1 + np.asarray(fl.uniform([2 * shape[k] for k in order], seed=random.randrange(99)))
+        view = whole[tuple(slice(None, None, random.choice([2, -2])) for _ in shape)]
+        return np.asarray(view).transpose(np.argsort(order).astype(int))
+
+    x, loc, scale = map(scrambled, shapes.input_shapes)
+    found = fl.logpdf(x, loc, scale)
+    assert found.shape == shapes.result_shape
+    assert_allclose(found, reference.logpdf(x, loc, scale), rtol=1e-14)
+
+
+def test_large_strided_input():
+    x = fl.sample((37, 41, 103), seed=1)
+    for view in (
+        x[::-1, 1:, ::3],
+        x.transpose(1, 0, 2),
+        x.T,
+        x[:, :, :2],
+        np.broadcast_to(x[:, :1], x.shape),
+    ):
+        assert_array_equal(fl.cdf(view, 1, 2), fl.cdf(view.copy(), 1, 2))
+
+
+@pytest.mark.parametrize("n", [7, 100_001])
+def test_out_may_overlap(n):
+    x = fl.sample(n, seed=1)
+    for source, target in (
+        (np.s_[:], np.s_[:]),
+        (np.s_[1:], np.s_[:-1]),
+        (np.s_[:-1], np.s_[1:]),
+        (np.s_[::-1], np.s_[:]),
+    ):
+        work = x.copy()
+        out = work[target]
+        assert fl.cdf(work[source], out=out) is out
+        assert_array_equal(out, fl.cdf(x[source]))
+    work = x.copy()
+    assert_array_equal(fl.cdf(1, work, out=work), fl.cdf(1, x))
+    work = x.copy()
+    outs = (work, np.empty(n), np.empty(2 * n)[::2])
+    assert_array_equal(fl.sigmoid_grad(work, out=outs), fl.sigmoid_grad(x))
+
+
+def test_out_is_not_overrun():
+    for n in range(70):
+        room = np.full(n + 80, 7.0)
+        fl.cdf(np.zeros(n), out=room[:n])
+        assert_array_equal(room, [0.5] * n + [7] * 80)
+
+
+def test_dtypes():
+    single = np.float32([1, 2])
+    assert fl.cdf(single, 1.0, 2).dtype == np.float32
+    assert fl.cdf(single, np.zeros(2)).dtype == np.float64
+    assert type(fl.cdf(np.float32(1))) is np.float32
+    assert isinstance(fl.cdf(1), float)
+    assert fl.Logistic(1, 2).cdf(single).dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        list,
+        lambda x: x.astype(">f8"),
+        lambda x: x.astype(object),
+        lambda x: x.astype(np.int16),
+        lambda x: np.frombuffer(b"." + x.tobytes(), offset=1),
+        lambda x: np.rec.fromarrays([x.astype("i1"), x])["f1"],
+        np.ma.array,
+        pd.Series,
+        lambda x: pd.Series(x, dtype="Int64"),
+        pl.Series,
+        xr.DataArray,
+        lambda x: pytest.importorskip("torch").tensor(x),
+    ],
+)
+def test_data_as_users_hold_it(form):
+    x = np.arange(70_000.0) % 23 - 11
+    assert_array_equal(fl.cdf(form(x)), fl.cdf(x))
+    assert fl.moments(form(x)) == fl.moments(x)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        *[
+            (lambda s=s: fl.cdf(1, scale=s), "scale must be positive")
+            for s in (-2, 0, np.inf, np.nan, [1, 0])
+        ],
+        (lambda: fl.cdf(["1"]), "x must hold real numbers, but holds text"),
+        (lambda: fl.cdf(1j), "complex"),
+        (lambda: fl.cdf(None), "x must .* not None"),
+        (lambda: fl.cdf(np.ma.array([1, 2], mask=[0, 1])), "x has masked"),
+        (lambda: fl.cdf([1, 2], [1, 2, 3]), r"x \(2,\), loc \(3,\)"),
+        (lambda: fl.cdf([1, 2], out=np.empty(3)), "out has shape"),
+        (lambda: fl.cdf([1, 2], out=np.empty(2, int)), "out must hold floating"),
+        (lambda: fl.cdf([1, 2], out=np.broadcast_to(0.0, 2)), "out is read-only"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()

@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import linear_model
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from fastlogistic.sklearn import LogisticRegression
+
+from .test_regression import problem
+
+
+def test_conventions():
+    results = check_estimator(LogisticRegression(), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 50
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"C": 0.01}, {"C": np.inf}, {"fit_intercept": False}, {"class_weight": "balanced"}],
+)
+def test_agrees_with_scikit_learn(options):
+    X, y = problem(400, 3)
+    X, labels, weights = (
+        pd.DataFrame(X, columns=list("abc")),
+        np.where(y, "cat", "dog"),
+        np.arange(400) % 3,
+    )
+    ours = LogisticRegression(**options).fit(X, labels, weights)
+    theirs = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12, **options).fit(
+        X, labels, weights
+    )
+    assert_allclose(ours.coef_, theirs.coef_, rtol=1e-8, strict=True)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), rtol=1e-8)
+    assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
+def test_in_a_search_on_joblib_workers():
+    X, y = problem(300, 3)
+    scores = [
+        GridSearchCV(
+            make_pipeline(StandardScaler(), model),
+            {"logisticregression__C": [0.001, 1]},
+            scoring="neg_log_loss",
+            n_jobs=2,
+        )
+        .fit(X, 5 * y - 1)
+        .cv_results_["mean_test_score"]
+        for model in (LogisticRegression(), linear_model.LogisticRegression(tol=1e-10))
+    ]
+    assert_allclose(*scores, rtol=1e-6)
