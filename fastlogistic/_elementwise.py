@@ -10,7 +10,7 @@ from ._kernels.pointwise import apply
 from ._layout import as_source
 
 _SINGLE = np.dtype(np.float32)
-_PRECISIONS = {_SINGLE: np.float32(0), np.dtype(np.float64): 0.0}
+PRECISIONS = {_SINGLE: np.float32(0), np.dtype(np.float64): 0.0}
 
 
 def evaluate(
@@ -71,7 +71,7 @@ def fill(
     else:
         parameters = tuple(as_source(np.asarray(p), targets[0].shape) for p in (loc, scale))
     flat = tuple([target.ravel() for target in targets])
-    apply(formula, source, parameters, _PRECISIONS[precision], flat)
+    apply(formula, source, parameters, PRECISIONS[precision], flat)
 
 
 def check_out(out: Any) -> np.ndarray:
@@ -113,8 +113,8 @@ def _same_elements(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def _typed(name: str, value: Any) -> Any:
-    """An array, unless `value` is a Python number, which has no say in the result's dtype."""
-    return value if type(value) is float or type(value) is int else _checks.real_array(name, value)
+    """An array, unless `value` is a float or an int, which has no say in the result's dtype."""
+    return value if isinstance(value, float | int) else _checks.real_array(name, value)
 
 
 def _result_dtype(*operands: Any) -> np.dtype:

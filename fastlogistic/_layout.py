@@ -1,22 +1,24 @@
 """Describes NumPy arrays to kernels without copying them."""
 
+from typing import Any
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ._kernels.sources import Source, Strided
 
 
-def read_only(array: np.ndarray) -> np.ndarray:
-    """A view that cannot be written to. Kernels that get only these are compiled once, not twice."""
-    view = array.view()
-    view.setflags(write=False)
+def flat(array: np.ndarray, order: Any = "C") -> np.ndarray:
+    """The values as a read-only vector. Kernels that get only these compile once, not twice."""
+    view = array.ravel(order)
+    view.setflags(False)
     return view
 
 
 def span(array: np.ndarray) -> tuple[np.ndarray, int, list[int]]:
     """The memory that an array covers, where in it the array starts, and its strides in elements."""
     if array.flags.forc:
-        memory = read_only(array.ravel("K"))
+        memory = flat(array, "K")
         return memory, 0, [stride // array.itemsize for stride in array.strides]
     if any(stride % array.itemsize for stride in array.strides):
         return span(array.copy())
@@ -32,7 +34,7 @@ def as_source(array: np.ndarray, shape: tuple[int, ...] | None = None) -> Source
     """The array's values in C order, after broadcasting to `shape`."""
     if shape is None or shape == array.shape:
         if array.flags.c_contiguous:
-            return read_only(array.ravel())
+            return flat(array)
         shape = array.shape
     memory, origin, strides = span(array)
     own = [0 if length == 1 else s for length, s in zip(array.shape, strides, strict=True)]

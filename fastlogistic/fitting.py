@@ -111,7 +111,7 @@ def fit(
     Examples
     --------
     >>> fl.fit([-2, -1, 0, 1, 5], "mle")
-    Fit(loc=0.2561745191, scale=1.354499869, loc_se=1.053, scale_se=0.5116, n=5, method='mle')
+    Fit(loc=0.2561745191, scale=1.354499869, loc_se=1.051, scale_se=0.5187, n=5, method='mle')
     """
     _checks.one_of("method", method, ESTIMATORS)
     held = held_parameters(loc, scale)

@@ -10,19 +10,33 @@ import numpy as np
 from numba import TypingError, types
 from numpy.typing import ArrayLike
 
-from ._elementwise import evaluate
+from ._elementwise import PRECISIONS, evaluate
 from ._formulas import logistic
 from ._jit.compile import Function, by_type
+from ._kernels.pointwise import apply
 from ._kernels.scalar import on_floats, on_scalars
+from ._layout import flat
 
 Out = np.ndarray | None
 _NUMBERS = frozenset((float, int, np.float64))
 
 
 def _call(formula: Function, name: str, x: Any, loc: Any, scale: Any, out: Out) -> Any:
-    scalars = type(x) in _NUMBERS and type(loc) in _NUMBERS and type(scale) in _NUMBERS
-    if scalars and out is None and 0 < scale < math.inf:
-        return np.float64(on_floats(formula)(float(x), float(loc), float(scale)))
+    # The two commonest calls skip the general rules, which cost more than a thousand values do.
+    if out is None and type(loc) in _NUMBERS and type(scale) in _NUMBERS and 0 < scale < math.inf:
+        if type(x) in _NUMBERS:
+            return np.float64(on_floats(formula)(float(x), float(loc), float(scale)))
+        if (
+            type(x) is np.ndarray
+            and x.ndim
+            and x.dtype in PRECISIONS
+            and x.flags.c_contiguous
+            and x.flags.aligned
+        ):
+            result = np.empty(x.shape, x.dtype)
+            parameters = None if loc == 0 and scale == 1 else (float(loc), float(scale))
+            apply(formula, flat(x), parameters, PRECISIONS[x.dtype], (result.ravel(),))
+            return result
     return evaluate(formula, name, x, loc, scale, (out,))[0]
 
 

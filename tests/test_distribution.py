@@ -54,7 +54,7 @@ def test_scipy_takes_it():
     x = p.sample(500, seed=1)
     assert_allclose(stats.kstest(x, p.cdf).pvalue, stats.kstest(x, theirs.cdf).pvalue)
     assert_allclose(stats.probplot(x, dist=p)[1], stats.probplot(x, dist=theirs)[1])
-    assert 0 < stats.kstest(p.rvs, p.cdf, N=50).statistic < 1
+    assert stats.monte_carlo_test(x + 1, p.rvs, np.mean, n_resamples=99).pvalue == 0.02
 
 
 @pytest.mark.parametrize(

@@ -196,7 +196,7 @@ def test_eight_cold_starts_then_a_damaged_cache(python, tmp_path):
     children = [python(source, dtype, wait=False, **cache) for dtype in dtypes]
     assert [child.communicate()[0].strip() for child in children] == right
     entries = list(tmp_path.rglob("*.nbc"))
-    assert len(entries) == 3  # the kernel for each dtype and its launcher: nothing else compiled
+    assert len(entries) == 2  # one kernel for each dtype: nothing else was compiled
     stamps = [entry.stat().st_mtime_ns for entry in entries]
     assert [python(source, dtype, **cache) for dtype in dtypes[:2]] == right[:2]
     assert [entry.stat().st_mtime_ns for entry in entries] == stamps

@@ -74,7 +74,7 @@ def test_matches_the_reference(n, d, method):
 
 
 def test_wide_matches_the_reference():
-    X, y = problem(4200, 601)
+    X, y = problem(2500, 1201)
     check(fl.regress(X, y, l2=1), *reference.regress(X, y, l2=1))
 
 

@@ -28,6 +28,6 @@ def row_terms(eta: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
 @inlined
 def movement(eta: Lanes, change: Lanes, y: Lanes, wrong: Lanes) -> tuple[Lanes, Lanes]:
     """How far the step to `eta` moved a row that still counts, and how far against its outcome."""
-    certain = (wrong == 0) & (abs(eta) > _CERTAIN) & (eta * (eta - change) > _CERTAIN * abs(eta))
+    certain = where(wrong > 0, 0.0, abs(eta)) - abs(change) > _CERTAIN
     against = maximum(where(y > 0, -change, 0.0), where(y < 1, change, 0.0))
     return where(certain, 0.0, abs(change)), fma(abs(eta), -STANDSTILL, against)

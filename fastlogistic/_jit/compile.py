@@ -14,7 +14,7 @@ from .linking import EntryPipeline, HelperPipeline
 # Without the runtime (_nrt) nothing allocates, so threads never fight over reference counts.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False, "_nrt": False}
 _ENTRY = {**_OPTIONS, "pipeline_class": EntryPipeline, "nogil": True, "no_cfunc_wrapper": True}
-_HELPER = {**_OPTIONS, "pipeline_class": HelperPipeline}
+_HELPER = {**_OPTIONS, "pipeline_class": HelperPipeline, "forceinline": False}
 _INLINED = {**_HELPER, "forceinline": True}
 
 Function = Callable[..., Any]

@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils
 
 from .compile import Function, dispatcher, full_name, primitive, routine, subroutine
-from .memory import at
+from .memory import at, stack
 from .threads import MOST_THREADS, pool_is_safe, thread_count
 
 # Times are in nanoseconds of one core's work.
@@ -24,6 +24,7 @@ _WORTH_THE_POOL = 12_000
 _WORTH_NEW_THREADS = 500_000
 _BETWEEN_INTERRUPTS = 20_000_000
 _PARCEL_WORDS = 128
+_NO_PARCEL = np.empty(0)
 _TASK_ARGUMENTS = (types.CPointer(types.float64), types.intp, types.intp, types.intp)
 
 
@@ -36,11 +37,11 @@ class Kernel:
 
     def run(self, tasks: int, cost: float, *args: Any) -> None:
         """Do all tasks, each of about `cost` ns, and return to Python often enough for Ctrl-C."""
-        parcel = np.empty(_PARCEL_WORDS)
-        address = self._pack(parcel, args)
-        if tasks == 1 or tasks * cost < _WORTH_THE_POOL:
-            _run_share(address, parcel, 0, 0, tasks)
+        if tasks < 2 or tasks * cost < _WORTH_THE_POOL:
+            self._enter(_NO_PARCEL, tasks, args)
             return
+        parcel = np.empty(_PARCEL_WORDS)
+        address = self._enter(parcel, 0, args)
         threads = thread_count()
         stride = threads * max(1, int(_BETWEEN_INTERRUPTS / cost))
         for first in range(0, tasks, stride):
@@ -54,15 +55,20 @@ class Kernel:
                 _run_share(address, parcel, 0, first, first + count)
 
     @functools.cached_property
-    def _pack(self) -> Function:
+    def _enter(self) -> Function:
         self._body.__qualname__ = self._name  # the symbols of cached closures must not collide
         body = subroutine(self._body)
 
-        def pack(parcel: Any, args: Any) -> int:
-            return _pack_for(body, at(parcel, 0), args)
+        def enter(parcel: Any, tasks: int, args: Any) -> int:
+            """Pack the parcel for threads to use, or without one do all tasks at once."""
+            packed = at(parcel, 0) if len(parcel) else stack(_PARCEL_WORDS)
+            address = _pack_for(body, packed, args)
+            if tasks:
+                _call(address, packed, 0, 0, tasks)
+            return address
 
-        pack.__qualname__ = f"{self._name}.pack"
-        return dispatcher(pack, self._name)
+        enter.__qualname__ = f"{self._name}.enter"
+        return dispatcher(enter, self._name)
 
 
 def scratch(tasks: int, size: int) -> np.ndarray:
@@ -113,6 +119,7 @@ def _pack_for(typer: Any, body: Any, parcel: Any, args: Any) -> Any:
 
         task = ir.Function(builder.module, _task_type(context), builder.function.name + ".task")
         task.linkage = "internal"
+        task.attributes.add("noinline")
         inside = ir.IRBuilder(task.append_basic_block())
         packed, *share = context.call_conv.get_arguments(task)
         unpacked = inside.load(inside.bitcast(packed, layout.as_pointer()), align=8)

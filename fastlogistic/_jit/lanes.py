@@ -24,6 +24,8 @@ WIDTH = (
 )
 #: Values in one step of a loop. Four registers at once hide the latency of long formulas.
 LANES = 4 * WIDTH
+#: The step of loops that keep no sums in registers. Spills cost less than the waiting they save.
+MANY_LANES = 2 * LANES
 
 
 class LanesType(types.Type):

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._formulas import divergence, welford
 from .._jit.kernel import Kernel
-from .._jit.lanes import LANES
+from .._jit.lanes import MANY_LANES
 from .._jit.memory import load, stack, store
 from .moments import add_tile
 from .reduction import reduction
@@ -23,8 +23,8 @@ def log_ratio_moments(
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
         tile = fetch(uniforms, start, count, buffer)
-        for i in range(0, count, LANES):
-            store(tile, i, divergence.log_density_ratio(load(tile, i, LANES), a, b))
+        for i in range(0, count, MANY_LANES):
+            store(tile, i, divergence.log_density_ratio(load(tile, i, MANY_LANES), a, b))
         summary = add_tile(summary, tile, None, count, unit)
     return summary
 

@@ -5,8 +5,8 @@ import math
 from .._formulas import likelihood
 from .._formulas.elementary import exp_negative, log1p, log_ratio
 from .._formulas.likelihood import NO_DERIVATIVES, Derivatives, Point
-from .._jit.lanes import WIDTH, copysign, fma, like, splat, where, widen
-from .._jit.memory import load_until, stack, store
+from .._jit.lanes import LANES, WIDTH, copysign, fma, like, splat, where, widen
+from .._jit.memory import load, load_until, stack, store
 from .._jit.shuffles import totals
 from .reduction import reduction
 from .sources import TILE, TILE_ROOM, Source, fetch, load_weights
@@ -20,19 +20,24 @@ def exact_derivatives(
     values: Source, weights: Source, first: int, last: int, point: Point
 ) -> Derivatives:
     buffer, weight_buffer, sums = stack(TILE_ROOM), stack(TILE_ROOM), stack(8)
+    standard, decays = stack(TILE), stack(TILE)
     mass = logs = signs = tails = pull = slopes = tilted = twisted = splat(0.0, _STEP)
     distance = splat(0.0, _STEP)
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
         tile = fetch(values, start, count, buffer)
         weight_tile = fetch(weights, start, count, weight_buffer)
+        # exp has a loop of its own, which is short enough for the CPU to overlap its steps.
+        for i in range(0, count, LANES):
+            z = likelihood.standard_value(load_until(tile, i, count), point)
+            z = where(load_weights(weight_tile, i, count, z) > 0, z, 0.0)
+            store(standard, i, z)
+            store(decays, i, exp_negative(abs(z)))
         # Without weights, a sum of log(1 + e) is one log of a product.
         factors = splat(1.0, _STEP)
         for i in range(0, count, _STEP):
-            z = likelihood.standard_value(load_until(tile, i, count, _STEP), point)
+            z, e = load(standard, i, _STEP), load(decays, i, _STEP)
             weight = load_weights(weight_tile, i, count, z)
-            z = where(weight > 0, z, 0.0)
-            e = exp_negative(abs(z))
             share = 1 / (1 + e)
             tail = weight * e * share
             slope = tail * share

@@ -7,7 +7,7 @@ from numba import types
 
 from .._jit.compile import Function, by_type
 from .._jit.kernel import Kernel
-from .._jit.lanes import LANES, Lanes, like, widen
+from .._jit.lanes import MANY_LANES, Lanes, like, widen
 from .._jit.memory import Pointer, load_until, stack, store_until
 from .sources import TILE, TILE_ROOM, Source, cost_of, fetch
 
@@ -33,8 +33,8 @@ def _kernel(formula: Function) -> Kernel:
             count = min(TILE, len(outs[0]) - start)
             values = fetch(x, start, count, x_buffer)
             tile = _fetch_parameters(parameters, start, count, loc_buffer, scale_buffer)
-            for i in range(0, count, LANES):
-                value = like(load_until(values, i, count), precision)
+            for i in range(0, count, MANY_LANES):
+                value = like(load_until(values, i, count, MANY_LANES), precision)
                 loc, scale = _load_parameters(tile, i, count, widen(value))
                 store_each(outs, start + i, start + count, formula(value, loc, scale))
 
@@ -86,7 +86,7 @@ def _pick_load(tile: Any, index: Any, end: Any, model: Any) -> Any:
         return lambda tile, index, end, model: (like(0.0, model), like(1.0, model))
     if _are_sources(tile):
         return lambda tile, index, end, model: (
-            widen(load_until(tile[0], index, end)),
-            widen(load_until(tile[1], index, end)),
+            widen(load_until(tile[0], index, end, MANY_LANES)),
+            widen(load_until(tile[1], index, end, MANY_LANES)),
         )
     return lambda tile, index, end, model: (like(tile[0], model), like(tile[1], model))

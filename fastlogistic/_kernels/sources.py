@@ -11,14 +11,14 @@ from numba import types
 
 from .._formulas import logistic, philox
 from .._jit.compile import by_type, inlined, subroutine
-from .._jit.lanes import LANES, Lanes, like, splat, where, widen
+from .._jit.lanes import LANES, MANY_LANES, Lanes, like, splat, where, widen
 from .._jit.memory import Pointer, at, load_until, store
 from .._jit.shuffles import counting, interleave
 
 #: Values in a tile, which stays in the first-level cache.
 TILE = 1024
 #: How far past its count `fetch` may write.
-SLACK = 4 * LANES
+SLACK = 2 * MANY_LANES
 TILE_ROOM = TILE + SLACK
 
 Source = Any
@@ -147,8 +147,8 @@ def _generator(formula: Any) -> Any:
         key, stream, offset = uniforms
         skipped = (offset + first) & 1
         pair = np.int64(np.uint64(offset + first) >> np.uint64(1))
-        for i in range(0, count + skipped, 2 * LANES):
-            even, odd = philox.uniform_pair(key, stream, counting(pair + (i >> 1), LANES))
+        for i in range(0, count + skipped, 2 * MANY_LANES):
+            even, odd = philox.uniform_pair(key, stream, counting(pair + (i >> 1), MANY_LANES))
             u = interleave(even, odd)
             store(buffer, i, formula(u, like(loc, u), like(scale, u)))
         return at(buffer, skipped)

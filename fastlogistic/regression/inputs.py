@@ -10,12 +10,12 @@ import numpy as np
 
 from .. import _checks
 from .._kernels.regression.state import Model, Rows
-from .._layout import read_only, span
+from .._layout import flat, span
 
 METHODS = ("mle", "firth")
 #: The solver keeps a few matrices of this side: 3 GB at the limit.
 MOST_COLUMNS = 10_000
-_ABSENT = read_only(np.empty(0))
+_ABSENT = flat(np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class Data:
             strides[-2],
             strides[-1],
             self.X.shape[-2],
-            read_only(self.y.ravel()),
-            _ABSENT if weights is None else read_only(weights.ravel()),
-            _ABSENT if offsets is None else read_only(offsets.ravel()),
+            flat(self.y),
+            _ABSENT if weights is None else flat(weights),
+            _ABSENT if offsets is None else flat(offsets),
             weights is not None,
             offsets is not None,
         )

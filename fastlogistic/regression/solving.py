@@ -11,8 +11,9 @@ import numpy as np
 
 from .._formulas.status import Status
 from .._jit.kernel import scratch
+from .._jit.lanes import WIDTH
 from .._kernels.regression import small, steps
-from .._kernels.regression.newton import MOST_STEPS, TOLERANCE, newton
+from .._kernels.regression.newton import MOST_STEPS, newton
 from .._kernels.regression.state import (
     AGAINST,
     HEADER,
@@ -24,15 +25,17 @@ from .._kernels.regression.state import (
     solver_size,
     sums_size,
 )
-from .._kernels.regression.sweep import EVERYTHING, NO_HESSIAN, PENALTY, sweep_parts
+from .._kernels.regression.sweep import EVERYTHING, NO_HESSIAN, PENALTY, length_of_sums, sweep_parts
 from .._kernels.regression.tiles import HEIGHT, tile_in, tile_size
 from .._layout import span
 from .inputs import Data
 
 _LARGE = 1_500_000  # nanoseconds of one thread's work
-#: From this many coefficients on, BLAS forms the Hessian.
-_WIDE = 400
-_BLAS_HEIGHT = 2048
+# The last step's length. Coefficients are then right to its square, and standard errors to it.
+_TOLERANCE = 1e-7
+# From this many coefficients on BLAS forms the Hessian. With 32 registers, ours keeps up longer.
+_WIDE = 1200 if WIDTH == 8 else 300
+_BLAS_HEIGHT = 960  # the sweep multiplies up factors of at most 2, one for each row
 _PARTS_AT_ONCE = 64
 _THINNING = 12
 
@@ -83,11 +86,11 @@ def new_solver(model: Model) -> Solver:
     return solver_in(np.zeros(solver_size(model.size)), model)
 
 
-def minimise(rows: Any, solver: Solver, tolerance: float = TOLERANCE) -> tuple[Status, int, float]:
+def minimise(rows: Any, solver: Solver, tolerance: float = _TOLERANCE) -> tuple[Status, int, float]:
     """Newton's method, started from the fit of a fraction of the rows where that exists."""
     if status := steps.start(solver, rows.tally):
         return Status(status), 0, math.nan
-    rough = tolerance > TOLERANCE
+    rough = tolerance > _TOLERANCE
     if fewer := rows.thinned(solver.model):
         model = solver.model._replace(l2=solver.model.l2 / _THINNING)
         if minimise(fewer, solver._replace(model=model), 1e-2)[0] == Status.OK:
@@ -138,7 +141,7 @@ class SharedRows:
             np.arange(rounds * parts + 1) * tiles // (rounds * parts) * spacing, self._rows.size
         )
         room = scratch(parts, tile_size(size, HEIGHT))
-        partials = np.zeros((parts + 1, solver.stride if kind == PENALTY else sums_size(size)))
+        partials = np.zeros((parts + 1, length_of_sums(kind, solver)))
         for first in range(0, rounds * parts, parts):
             task = (
                 cuts[first:],
@@ -161,7 +164,11 @@ class SharedRows:
         room = room[-room.ctypes.data % 64 // 8 :]
         tile = tile_in(room, _BLAS_HEIGHT)
         columns = tile.columns[: size * tile.stride].reshape(size, -1)
-        partials = np.zeros((2, sums_size(size)))
+        partials, sums = (
+            np.zeros((2, length_of_sums(NO_HESSIAN, solver))),
+            np.zeros(sums_size(size)),
+        )
+        matrix = sums[HEADER:].reshape(solver.stride, -1)
         for first in range(0, n, _BLAS_HEIGHT * self._spacing):
             count = min(_BLAS_HEIGHT, n - first)
             cuts = np.array([first, first + count])
@@ -179,6 +186,7 @@ class SharedRows:
             with np.errstate(all="ignore"):
                 scaled = columns[:, :count]
                 scaled *= np.sqrt(tile.variances[:count])
-                partials[0, HEADER:].reshape(solver.stride, -1)[:size, :size] = scaled @ scaled.T
-                partials[1] = merge_sums(partials, EVERYTHING)
-        return partials[1]
+                matrix[:size, :size] += scaled @ scaled.T
+            partials[1] = merge_sums(partials, NO_HESSIAN)
+        sums[:HEADER], matrix[size] = partials[1, :HEADER], partials[1, HEADER:]
+        return sums

@@ -11,8 +11,8 @@ from ..._formulas.binomial import STANDSTILL
 from ..._formulas.status import Status
 from ..._jit.compile import subroutine
 from .state import AGAINST, MOVED, Solver
-from .steps import advance, factorise, recentre, solve
-from .sweep import EVERYTHING, PENALTY, sweep
+from .steps import advance, factorise, penalise, recentre, solve
+from .sweep import EVERYTHING, NO_HESSIAN, PENALTY, sweep
 
 # Steps are measured by how far they move the rows' log odds, which have no unit.
 TOLERANCE = 1e-9
@@ -20,6 +20,8 @@ MOST_STEPS = 500
 # A full step that moves no row this far lowers the loss, and proves that the maximum exists.
 _SHORT = 0.5
 _LEAP = 1e5
+# From this many coefficients on, and steps this short, it pays to reuse a Hessian.
+_DEAR_HESSIAN, _NEAR = 80, 0.3
 
 
 @subroutine
@@ -43,6 +45,25 @@ def _separates(rows: Any, solver: Solver) -> bool:
     _, regular = derivatives(rows, solver)
     advance(solver, 1.0, 1.0)
     return not regular
+
+
+@subroutine
+def _coast(rows: Any, solver: Solver, length: float, best: float, tolerance: float) -> float:
+    """Take cheap steps with the old Hessian while they shrink fast. Returns the last objective.
+
+    Only a fresh Hessian can end the fit, and so few steps cannot disguise a drift as convergence.
+    """
+    for _ in range(8):
+        sweep(rows, solver, NO_HESSIAN)
+        objective = penalise(solver, 0)
+        if solver.sums[MOVED] > _SHORT and not objective <= best:
+            break
+        best, shorter = objective, solve(solver, False)
+        advance(solver, 1.0, 1.0)
+        rate, length = shorter / length, shorter
+        if not rate < 0.3 or rate * length < tolerance / 2:
+            break
+    return best
 
 
 @subroutine
@@ -86,4 +107,11 @@ def newton(
         if full_step and (moved < 100 * tolerance or (length < tolerance and moved < _SHORT / 10)):
             return (Status.OK if regular else Status.SINGULAR), steps, objective
         full_step = True
+        if (
+            model.size >= _DEAR_HESSIAN
+            and regular
+            and not model.firth
+            and tolerance < length < _NEAR
+        ):
+            best = _coast(rows, solver, length, best, tolerance)
     return Status.NOT_CONVERGED, steps, best

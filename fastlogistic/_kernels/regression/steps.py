@@ -92,19 +92,28 @@ def recentre(solver: Solver) -> bool:
 
 
 @routine
-def factorise(solver: Solver) -> tuple[float, bool]:
-    """Add the penalty and factor the Hessian. Returns the objective, and whether it is regular."""
+def penalise(solver: Solver, gradient_row: int) -> float:
+    """Add the L2 penalty to what a sweep found. Returns the objective."""
     model, stride, hessian = solver.model, solver.stride, at(solver.sums, HEADER)
     objective = solver.sums[LOSS]
     for i in range(model.size):
-        solver.gradient[i] = hessian[model.size * stride + i]
+        solver.gradient[i] = hessian[gradient_row * stride + i]
         if model.l2 > 0 and i >= model.intercept:
             ridge = model.l2 * solver.unit[i] * solver.unit[i]
-            hessian[i * stride + i] += ridge
+            hessian[i * stride + i] += ridge if gradient_row else 0.0
             solver.gradient[i] -= ridge * solver.coef[i]
             objective += ridge * solver.coef[i] ** 2 / 2
         if not hessian[i * stride + i] < math.inf:
             objective = math.nan
+    return objective
+
+
+@routine
+def factorise(solver: Solver) -> tuple[float, bool]:
+    """Factor the Hessian. Returns the objective, and whether the Hessian is regular."""
+    model, stride, hessian = solver.model, solver.stride, at(solver.sums, HEADER)
+    objective = penalise(solver, model.size)
+    for i in range(model.size):
         for j in range(i + 1):
             solver.factor[i * stride + j] = hessian[i * stride + j]
     regular = cholesky(at(solver.factor, 0), stride, model.size)
@@ -161,7 +170,7 @@ def solve(solver: Solver, short_step: bool) -> float:
             step[j] -= forbidden * normal[j]
     decrement = dot(step, step, model.size)
     solve_upper(factor, stride, model.size, step)
-    return math.sqrt(decrement / solver.sums[HEADER]) if decrement else 0.0
+    return math.sqrt(decrement) * factor[0]
 
 
 @routine

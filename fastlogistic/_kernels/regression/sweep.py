@@ -1,16 +1,17 @@
 """The fused pass over a regression's rows."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._formulas import binomial
-from ..._formulas.elementary import log1p, log_ratio
+from ..._formulas.elementary import log1p
 from ..._jit.compile import by_type, inlined, subroutine
 from ..._jit.kernel import Kernel
-from ..._jit.lanes import LANES, fma, like, maximum, splat, where
+from ..._jit.lanes import LANES, fma, maximum, splat, where
 from ..._jit.memory import Pointer, aligned, at, load_until, store
-from ..._jit.shuffles import largest, total
+from ..._jit.shuffles import largest, product, total
 from ..sources import load_weights
 from . import tiles
 from .state import AGAINST, HEADER, LOSS, MOVED, Model, Rows, Solver, solver_in, sums_size
@@ -18,6 +19,14 @@ from .tiles import HEIGHT, Tile
 
 #: What a sweep sums: loss, gradient and Hessian; the first two; or the gradient of Firth's penalty.
 EVERYTHING, NO_HESSIAN, PENALTY = range(3)
+
+
+@inlined
+def length_of_sums(kind: int, solver: Solver) -> int:
+    """Without the Hessian the gradient follows the header, and the penalty has no header."""
+    if kind == EVERYTHING:
+        return sums_size(solver.model.size)
+    return solver.stride + (HEADER if kind == NO_HESSIAN else 0)
 
 
 class SmallRows(NamedTuple):
@@ -31,7 +40,7 @@ def sweep(rows: Any, solver: Solver, kind: int) -> None:
     """Fill `solver.sums`, or for the penalty `solver.pull`, at `solver.coef`."""
     sums = rows.sums(solver, kind)
     if kind == PENALTY:
-        solver.pull[: solver.stride] = sums[: solver.stride]
+        solver.pull[: len(sums)] = sums
     else:
         solver.sums[: len(sums)] = sums
 
@@ -82,12 +91,12 @@ def _sweep_range(
     sums: Pointer,
 ) -> None:
     size = solver.model.size
-    for i in range(solver.stride if kind == PENALTY else sums_size(size)):
+    for i in range(length_of_sums(kind, solver)):
         sums[i] = 0.0
     for first in range(span[0], span[1], span[2]):
         count = min(tile.stride - 8, span[1] - first)
         if raw:
-            tiles.fill(tile, rows, first, count, solver)
+            tiles.fill(tile, rows, first, count, solver, kind != EVERYTHING)
         loss, moved, against = _weigh(rows, first, count, tile, raw, solver, kind)
         if kind == PENALTY:
             tiles.add_gradient(tile, count, size, sums)
@@ -95,9 +104,11 @@ def _sweep_range(
         sums[LOSS] += loss
         sums[MOVED], sums[AGAINST] = max(sums[MOVED], moved), max(sums[AGAINST], against)
         if kind == EVERYTHING:
-            tiles.add_hessian(tile, count, size, at(sums, HEADER))
+            ahead = at(rows.memory, rows.origin + (first + span[2]) * rows.row_stride)
+            upcoming = count * rows.row_stride if raw and 0 < rows.row_stride < 2 * size else 0
+            tiles.add_hessian(tile, count, size, at(sums, HEADER), ahead, upcoming)
         else:
-            tiles.add_gradient(tile, count, size, at(sums, HEADER + size * solver.stride))
+            tiles.add_gradient(tile, count, size, at(sums, HEADER))
 
 
 @inlined
@@ -130,4 +141,4 @@ def _weigh(
             factors = fma(factors, weight * e, factors)
         distance, setback = binomial.movement(eta, change, y, wrong)
         moved, against = maximum(distance, moved), maximum(setback, against)
-    return total(loss + log_ratio(factors, like(1.0, factors))), largest(moved), largest(against)
+    return total(loss) + math.log(product(factors)), largest(moved), largest(against)

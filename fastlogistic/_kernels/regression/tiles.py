@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..._jit.compile import inlined, subroutine
 from ..._jit.lanes import LANES, WIDTH, Lanes, fma, splat, widen
-from ..._jit.memory import Pointer, at, load, load_until, store, transpose
+from ..._jit.memory import Pointer, at, load, load_until, prefetch, store, transpose
 from ..._jit.shuffles import totals
 from .state import SQUARE, Rows, Solver, stride_for
 
@@ -39,7 +39,7 @@ def tile_in(memory: Pointer, height: int) -> Tile:
 
 
 @subroutine
-def fill(tile: Tile, rows: Rows, first: int, count: int, solver: Solver) -> None:
+def fill(tile: Tile, rows: Rows, first: int, count: int, solver: Solver, look_ahead: bool) -> None:
     """Copy `count` rows, and pad with zeros to whole lanes and whole squares."""
     size, intercept = solver.model.size, solver.model.intercept
     padded = (count + LANES - 1) // LANES * LANES
@@ -61,6 +61,10 @@ def fill(tile: Tile, rows: Rows, first: int, count: int, solver: Solver) -> None
         done = count // WIDTH * WIDTH
         for i in range(0, done, WIDTH):
             for j in range(0, width, WIDTH):
+                if look_ahead:
+                    # The CPU does not see that rows read side by side are one stream.
+                    for k in range(0, WIDTH * WIDTH, 8):
+                        prefetch(source, (i + 2 * WIDTH) * rows.row_stride + j * WIDTH + k)
                 corner, columns = (
                     at(source, i * rows.row_stride + j),
                     at(target, j * tile.stride + i),
@@ -140,9 +144,16 @@ def add_gradient(tile: Tile, count: int, size: int, gradient: Pointer) -> None:
 
 
 @subroutine
-def add_hessian(tile: Tile, count: int, size: int, matrix: Pointer) -> None:
-    """Add X'WX square by square, sixteen sums in registers, with the gradient as row `size`."""
+def add_hessian(
+    tile: Tile, count: int, size: int, matrix: Pointer, ahead: Pointer, upcoming: int
+) -> None:
+    """Add X'WX square by square, sixteen sums in registers, with the gradient as row `size`.
+
+    Memory would be idle meanwhile, so the `upcoming` values from `ahead` on are fetched bit by bit.
+    """
     zero, stride = splat(0.0, WIDTH), stride_for(size)
+    squares = stride * (stride + SQUARE) // (2 * SQUARE**2)
+    pace, fetched = 16 * WIDTH * upcoming // (2 * squares * count), 0  # in sixteenths of a value
     for row in range(0, size + 1, SQUARE):
         for k in range(SQUARE):
             column = at(tile.columns, (row + k) * tile.stride)
@@ -155,6 +166,9 @@ def add_hessian(tile: Tile, count: int, size: int, matrix: Pointer) -> None:
         for j in range(0, min(row + 1, size), SQUARE):
             first = second = third = fourth = (zero, zero, zero, zero)
             for i in range(0, count, WIDTH):
+                prefetch(ahead, fetched >> 4)
+                prefetch(ahead, (fetched + pace) >> 4)
+                fetched += 2 * pace
                 a = _load_square(tile.weighted, tile.stride, i)
                 x = _load_square(at(tile.columns, j * tile.stride), tile.stride, i)
                 first, second = _add_scaled(first, a[0], x), _add_scaled(second, a[1], x)
