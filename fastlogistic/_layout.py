@@ -1,4 +1,4 @@
-"""Describes NumPy arrays to kernels without copying them."""
+"""Describes NumPy arrays to kernels without copying any but small ones."""
 
 from typing import Any
 
@@ -6,6 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ._kernels.sources import Source, Strided
+
+#: Copying this many values costs less than describing their layout does.
+CHEAP_TO_COPY = 8192
 
 
 def flat(array: np.ndarray, order: Any = "C") -> np.ndarray:
@@ -33,7 +36,7 @@ def span(array: np.ndarray) -> tuple[np.ndarray, int, list[int]]:
 def as_source(array: np.ndarray, shape: tuple[int, ...] | None = None) -> Source:
     """The array's values in C order, after broadcasting to `shape`."""
     if shape is None or shape == array.shape:
-        if array.flags.c_contiguous:
+        if array.flags.c_contiguous or array.size <= CHEAP_TO_COPY:
             return flat(array)
         shape = array.shape
     memory, origin, strides = span(array)
@@ -49,6 +52,8 @@ def as_source(array: np.ndarray, shape: tuple[int, ...] | None = None) -> Source
 
 def in_memory_order(array: np.ndarray) -> np.ndarray:
     """The axes reordered for the fastest reading, for results that ignore the order."""
-    if array.flags.c_contiguous:
+    if array.flags.c_contiguous or array.ndim == 1:
         return array
+    if array.flags.f_contiguous:
+        return array.T
     return array.transpose(sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis])))

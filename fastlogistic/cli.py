@@ -7,12 +7,13 @@ import re
 import sys
 import time
 from collections.abc import Iterator
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NoReturn
 
 from numba.core import event
 
-from . import __version__, _checks, _progress
+from . import _checks, _progress
 from ._seeds import settle
 from .distribution import Logistic
 from .divergence import kl, kl_monte_carlo
@@ -31,7 +32,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="fastlogistic", description="The logistic distribution, fast.")
-    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("--version", action="version", version=metadata.version("fastlogistic"))
     job = "draw a sample, fit it by moments, and estimate KL(true || fitted) from fresh draws"
     add = (
         parser.add_subparsers(dest="command", required=True)

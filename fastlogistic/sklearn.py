@@ -7,8 +7,8 @@ import numpy as np
 from . import _checks
 from ._extras import needs
 from .pointwise import logcdf, sigmoid
-from .regression import regress
-from .regression.inputs import vector
+from .regression import inputs, regress
+from .regression.prediction import times
 
 with needs("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -83,7 +83,11 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """The log odds of `classes_[1]`."""
         check_is_fitted(self)
-        return validate_data(self, X, reset=False) @ self.coef_[0] + self.intercept_[0]
+        X, _ = inputs.matrix(validate_data(self, X, reset=False, ensure_all_finite=False))
+        coef = np.concatenate([self.intercept_, self.coef_[0]], dtype=float)
+        if len(coef) != 1 + X.shape[1]:
+            raise ValueError(f"coef_ has shape {self.coef_.shape}, but X has {X.shape[1]} columns")
+        return times(X, coef, True, inputs.numbered(X.shape[1]))
 
     def predict(self, X: Any) -> np.ndarray:
         """The likelier label of each row."""
@@ -104,13 +108,12 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         return tags
 
     def _both_log_odds(self, X: Any) -> np.ndarray:
-        log_odds = self.decision_function(X)
-        return np.column_stack([-log_odds, log_odds])
+        return np.multiply.outer([-1.0, 1.0], self.decision_function(X)).T
 
     def _weights(self, y: np.ndarray, positive: np.ndarray, sample_weight: Any) -> Any:
         if sample_weight is not None:
             sample_weight = _checks.non_negative(
-                "sample_weight", vector("sample_weight", sample_weight, len(y))
+                "sample_weight", inputs.vector("sample_weight", sample_weight, len(y))
             )
             if not sample_weight.any():
                 raise ValueError("sample_weight is zero for every row")

@@ -98,11 +98,11 @@ def _from_frame(frame: Any, names: tuple[str, ...]) -> Any:
 
 
 def term_names(columns: tuple[str, ...] | None, model: Model) -> tuple[str, ...]:
-    return ("intercept",) * model.intercept + (columns or _numbered(model.size - model.intercept))
+    return ("intercept",) * model.intercept + (columns or numbered(model.size - model.intercept))
 
 
 @functools.lru_cache(maxsize=16)
-def _numbered(count: int) -> tuple[str, ...]:
+def numbered(count: int) -> tuple[str, ...]:
     return tuple(f"x{j + 1}" for j in range(count))
 
 

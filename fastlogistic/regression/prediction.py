@@ -5,27 +5,32 @@ from typing import Any
 import numpy as np
 
 from .. import _checks
+from .._jit.kernel import scratch
+from .._kernels.regression.prediction import HEIGHT, multiply
+from .._kernels.regression.state import Model
+from .._kernels.regression.tiles import tile_size
+from .._layout import flat
 from . import inputs
 from .diagnosis import not_finite
-
-_VALUES_AT_ONCE = 1 << 20
 
 
 def linear_predictor(fit: Any, X: Any, offset: Any = None) -> np.ndarray:
     """`fit` has `coef`, `names`, `intercept` and `_by_name`."""
-    _checks.same_index(X=X, offset=offset)
-    names, slopes = fit.names[fit.intercept :], fit.coef[int(fit.intercept) :]
-    X = inputs.for_prediction(X, names, fit._by_name)
-    result = np.empty(len(X))
-    # In pieces, because NumPy copies whatever is not float64 before it multiplies.
-    piece = 1 + _VALUES_AT_ONCE // (1 + len(names))
-    with np.errstate(all="ignore"):
-        for first in range(0, len(X), piece):
-            np.matmul(X[first : first + piece], slopes, out=result[first : first + piece])
-    if not np.isfinite(result).all():
-        raise ValueError(not_finite(X, names))
-    if fit.intercept:
-        result += fit.coef[0]
+    names = fit.names[fit.intercept :]
+    matrix = inputs.for_prediction(X, names, fit._by_name)
+    result = times(matrix, fit.coef, fit.intercept, names)
     if offset is not None:
-        result += _checks.finite("offset", inputs.vector("offset", offset, len(X)))
+        _checks.same_index(X=X, offset=offset)
+        result += _checks.finite("offset", inputs.vector("offset", offset, len(matrix)))
+    return result
+
+
+def times(X: np.ndarray, coef: np.ndarray, intercept: bool, names: tuple[str, ...]) -> np.ndarray:
+    """X times the slopes, plus any intercept. `names` has one for each column."""
+    result, tiles = np.empty(len(X)), -(-len(X) // HEIGHT)
+    rows, model = inputs.Data(X, result).rows(), Model(len(coef), intercept, False, 0.0, -1)
+    room = scratch(tiles, tile_size(model.size, HEIGHT))
+    multiply.run(tiles, 0.4 * HEIGHT * model.size, rows, model, flat(coef), room, result)
+    if np.count_nonzero(np.isfinite(result)) < len(X):
+        raise ValueError(not_finite(X, names))
     return result

@@ -14,6 +14,7 @@ from .._seeds import key_of
 from ..fitting import ESTIMATORS, LONGEST_ROW, fit_long_row
 from ..fused import draws
 from ..regression import inputs, solving
+from ..regression.prediction import times
 from ..sampling import sample
 from .designs import BinaryDesign, NormalDesign
 
@@ -152,11 +153,10 @@ class RegressionPlan:
         return inputs.model_for(len(self.coef) - self.intercept, method, self.intercept)
 
     def _baseline(self) -> np.ndarray:
-        """Each row's log odds without the random columns. BLAS would round it by thread count."""
-        baseline = np.full(self._n, self.coef[0] if self.intercept else 0.0)
+        """Each row's log odds without the random columns."""
         if self._is_fixed:
-            baseline += np.einsum("ij,j->i", self.design, self.truth[int(self.intercept) :])
-        return baseline
+            return times(self.design, self.truth, self.intercept, self.names[self.intercept :])
+        return np.full(self._n, self.coef[0] if self.intercept else 0.0)
 
     def _samples(
         self, seed: Any, first: int, count: int, baseline: np.ndarray

@@ -96,7 +96,7 @@ def _sweep_range(
     for first in range(span[0], span[1], span[2]):
         count = min(tile.stride - 8, span[1] - first)
         if raw:
-            tiles.fill(tile, rows, first, count, solver, kind != EVERYTHING)
+            tiles.fill(tile, rows, first, count, solver.model, kind != EVERYTHING)
         loss, moved, against = _weigh(rows, first, count, tile, raw, solver, kind)
         if kind == PENALTY:
             tiles.add_gradient(tile, count, size, sums)

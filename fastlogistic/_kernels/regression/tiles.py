@@ -6,7 +6,7 @@ from ..._jit.compile import inlined, subroutine
 from ..._jit.lanes import LANES, WIDTH, Lanes, fma, splat, widen
 from ..._jit.memory import Pointer, at, load, load_until, prefetch, store, transpose
 from ..._jit.shuffles import totals
-from .state import SQUARE, Rows, Solver, stride_for
+from .state import SQUARE, Model, Rows, Solver, stride_for
 
 HEIGHT = 256
 
@@ -39,11 +39,11 @@ def tile_in(memory: Pointer, height: int) -> Tile:
 
 
 @subroutine
-def fill(tile: Tile, rows: Rows, first: int, count: int, solver: Solver, look_ahead: bool) -> None:
+def fill(tile: Tile, rows: Rows, first: int, count: int, model: Model, look_ahead: bool) -> None:
     """Copy `count` rows, and pad with zeros to whole lanes and whole squares."""
-    size, intercept = solver.model.size, solver.model.intercept
+    size, intercept = model.size, model.intercept
     padded = (count + LANES - 1) // LANES * LANES
-    for j in range(-intercept, solver.stride - size):
+    for j in range(-intercept, stride_for(size) - size):
         column = at(tile.columns, 0 if j < 0 else (size + j) * tile.stride)
         for i in range(0, padded, LANES):
             store(column, i, splat(1.0 if j < 0 else 0.0, LANES))
