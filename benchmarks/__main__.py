@@ -87,7 +87,8 @@ def page(rows, machine):
         "",
         f"{cpu.get('brand_raw')} (family {cpu.get('family')}, "
         f"{'AVX-512' if 'avx512f' in cpu.get('flags', ()) else 'no AVX-512'}), "
-        f"{numba.config.NUMBA_NUM_THREADS} threads, Python {machine['python_version']}, {', '.join(versions)}.",
+        f"{numba.config.NUMBA_NUM_THREADS} threads, "
+        f"Python {machine['python_version']}, {', '.join(versions)}.",
     ]
     for group, title in TITLES.items():
         if chosen := [row for row in rows if row["group"] == group]:

@@ -41,7 +41,7 @@ rng = np.random.default_rng(1)
 
 
 def survey(name, n, build, **arguments):
-    """From 3,000 values up we must be twice as fast as any peer, and below that match scipy.stats."""
+    """The floor is twice any peer from 3,000 values up, and scipy.stats below that."""
     case("survey", f"{name}, n={n:,}", 2 if n >= 3000 else 1, n=n, **arguments)(build)
 
 

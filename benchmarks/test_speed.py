@@ -19,6 +19,15 @@ def timed(call):
     return result, time.perf_counter() - started
 
 
+def wait_for_idle_threads():
+    """Thread pools spin for a while after their work, and would take a core from the next one."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - before < 0.001:
+            return
+
+
 def peak_bytes(call):
     tracemalloc.start()
     try:
@@ -52,8 +61,7 @@ def test_speed(case, benchmark):
                 3, 2 * min(best[peer] for peer in contest.peers)
             ):
                 continue  # a slow peer that is far behind another
-            # Let the last contestant's threads stop spinning.
-            time.sleep(min(turn, 0.15))
+            wait_for_idle_threads()
             end = time.perf_counter() + turn
             best[name] = min(best[name], timed(call)[1])
             while time.perf_counter() < end:

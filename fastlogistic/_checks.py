@@ -42,12 +42,13 @@ def double_array(name: str, value: Any) -> np.ndarray:
 def _to_array(name: str, value: Any) -> np.ndarray:
     if value is None:
         raise TypeError(f"{name} must hold real numbers, not None")
-    if hasattr(value, "tocsr"):
+    if hasattr(type(value), "tocsr"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
-    if hasattr(value, "_mask") and np.ma.is_masked(value) and isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked values; drop or fill them first")
     try:
-        return np.asarray(value)
+        # pandas gives its values several times faster than its __array__ does.
+        return np.asarray(value.values if hasattr(type(value), "iloc") else value)
     except (ValueError, TypeError, RuntimeError) as error:
         raise ValueError(f"{name} cannot be read as an array: {error}") from None
 
@@ -130,7 +131,7 @@ def whole(name: str, value: Any, least: int = 0, most: int = MOST_VALUES) -> int
 def shape(name: str, value: Any) -> tuple[int, ...]:
     if value is None:
         return ()
-    if isinstance(value, tuple | list) or getattr(value, "ndim", 0):
+    if isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0:
         return tuple(whole(name, length) for length in value)
     return (whole(name, value),)
 

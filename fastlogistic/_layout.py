@@ -14,12 +14,12 @@ CHEAP_TO_COPY = 8192
 def flat(array: np.ndarray, order: Any = "C") -> np.ndarray:
     """The values as a read-only vector. Kernels that get only these compile once, not twice."""
     view = array.ravel(order)
-    view.setflags(False)
+    view.setflags(False)  # type: ignore[call-arg]  # the keyword takes twice as long
     return view
 
 
 def span(array: np.ndarray) -> tuple[np.ndarray, int, list[int]]:
-    """The memory that an array covers, where in it the array starts, and its strides in elements."""
+    """The memory that an array covers, its start in that, and its strides in elements."""
     if array.flags.forc:
         memory = flat(array, "K")
         return memory, 0, [stride // array.itemsize for stride in array.strides]

@@ -116,9 +116,11 @@ def _as_text(report: dict[str, Any]) -> str:
         f"Method of moments on {fitted['n']:,} draws, seed {report['seed']}\n\n"
         f"{aligned_columns(columns)}\n\n"
         f"KL(true || fitted)\n"
-        f"  Monte Carlo  {estimate['value']:.4e}  (standard error {estimate['se']:.2e}, {estimate['n']:,} draws)\n"
+        f"  Monte Carlo  {estimate['value']:.4e}  "
+        f"(standard error {estimate['se']:.2e}, {estimate['n']:,} draws)\n"
         f"  quadrature   {report['kl']:.4e}\n\n"
-        f"Throughput: {report['draws_per_second'] / 1e6:,.0f} million draws a second ({report['seconds']:.3g} s)"
+        f"Throughput: {report['draws_per_second'] / 1e6:,.0f} million draws a second "
+        f"({report['seconds']:.3g} s)"
     )
 
 

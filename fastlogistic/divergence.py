@@ -92,7 +92,7 @@ def kl_monte_carlo(
 
 
 def _parameters(p: Any, q: Any) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for name, distribution in ("p", p), ("q", q):
         if not (hasattr(distribution, "loc") and hasattr(distribution, "scale")):
             kind = type(distribution).__name__

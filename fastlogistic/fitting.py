@@ -115,7 +115,8 @@ def fit(
     """
     _checks.one_of("method", method, ESTIMATORS)
     held = held_parameters(loc, scale)
-    _checks.same_index(x=x, weights=weights)
+    if weights is not None:
+        _checks.same_index(x=x, weights=weights)
     values = _checks.real_array("x", x)
     axes = None if axis is None else normalize_axis_tuple(axis, values.ndim, "axis")
     frequencies = None if weights is None else _frequencies(weights, values.shape, axes)

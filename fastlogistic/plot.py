@@ -1,4 +1,4 @@
-"""Pictures, with Matplotlib (extra `plot`). Functions draw on `ax`, or on a new one, and return it."""
+"""Pictures (extra `plot`). Functions draw on `ax`, or on new axes, and return them."""
 
 from collections.abc import Sequence
 from typing import Any

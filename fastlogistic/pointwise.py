@@ -10,12 +10,13 @@ import numpy as np
 from numba import TypingError, types
 from numpy.typing import ArrayLike
 
+from . import _checks
 from ._elementwise import PRECISIONS, evaluate
 from ._formulas import logistic
 from ._jit.compile import Function, by_type
 from ._kernels.pointwise import apply
 from ._kernels.scalar import on_floats, on_scalars
-from ._layout import flat
+from ._layout import CHEAP_TO_COPY, flat
 
 Out = np.ndarray | None
 _NUMBERS = frozenset((float, int, np.float64))
@@ -26,16 +27,13 @@ def _call(formula: Function, name: str, x: Any, loc: Any, scale: Any, out: Out) 
     if out is None and type(loc) in _NUMBERS and type(scale) in _NUMBERS and 0 < scale < math.inf:
         if type(x) in _NUMBERS:
             return np.float64(on_floats(formula)(float(x), float(loc), float(scale)))
-        if (
-            type(x) is np.ndarray
-            and x.ndim
-            and x.dtype in PRECISIONS
-            and x.flags.c_contiguous
-            and x.flags.aligned
-        ):
-            result = np.empty(x.shape, x.dtype)
+        x = _checks.real_array(name, x)
+        layout = x.flags
+        if x.ndim and x.dtype in PRECISIONS and (layout.forc or x.size <= CHEAP_TO_COPY):
+            order: Any = "F" if layout.f_contiguous else "C"
+            result = np.empty(x.shape, x.dtype, order)
             parameters = None if loc == 0 and scale == 1 else (float(loc), float(scale))
-            apply(formula, flat(x), parameters, PRECISIONS[x.dtype], (result.ravel(),))
+            apply(formula, flat(x, order), parameters, PRECISIONS[x.dtype], (result.ravel(order),))
             return result
     return evaluate(formula, name, x, loc, scale, (out,))[0]
 
@@ -187,11 +185,12 @@ def _compile_as(public: Function, formula: Function) -> None:
         if not isinstance(x, types.Integer | types.Float | types.Boolean):
             raise TypingError(f"in compiled code, {public.__name__} takes real scalars, not {x}")
         scalar = on_scalars(formula, np.float32 if x == types.float32 else np.float64)
-        return {
+        by_first_name: dict[str, Any] = {
             "x": lambda x, loc=0, scale=1: scalar(x, loc, scale),
             "q": lambda q, loc=0, scale=1: scalar(q, loc, scale),
             "p": lambda p: scalar(p, 0, 1),
-        }[first]
+        }
+        return by_first_name[first]
 
     first = public.__code__.co_varnames[0]
     by_type(public)(lambda *args, **named: pick(*args[:1] or [named[first]]))

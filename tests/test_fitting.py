@@ -127,6 +127,18 @@ def test_batches_equal_single_fits(method, weighted):
         )
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("shape", [(7, 2001), (101, 99), (5000, 19), (9, 50, 31)])
+def test_columns_of_large_arrays(method, shape):
+    x, weights = fl.sample(shape, seed=1), 1 + fl.uniform(shape, seed=2)
+    rows, row_weights = (np.moveaxis(array, 0, -1).copy() for array in (x, weights))
+    for own, right in (None, None), (weights, row_weights):
+        assert_array_equal(
+            numbers(fl.fit(x, method, axis=0, weights=own)),
+            numbers(fl.fit(rows, method, axis=-1, weights=right)),
+        )
+
+
 def test_results_are_frozen_and_pickle():
     fits = pickle.loads(pickle.dumps(fl.fit([D, D], axis=1)))
     with pytest.raises(ValueError, match="read-only"):

@@ -111,6 +111,7 @@ def test_large_strided_input():
         np.broadcast_to(x[:, :1], x.shape),
     ):
         assert_array_equal(fl.cdf(view, 1, 2), fl.cdf(view.copy(), 1, 2))
+        assert_array_equal(fl.cdf(0, view), fl.cdf(0, view.copy()))
 
 
 @pytest.mark.parametrize("n", [7, 100_001])

@@ -109,7 +109,8 @@ def test_thread_limits_are_honoured(python, limit, setting, busy):
         import fastlogistic as fl
 
         def ticks():
-            return {{t.name: int((t / "stat").read_text().split()[13]) for t in Path("/proc/self/task").iterdir()}}
+            tasks = Path("/proc/self/task").iterdir()
+            return {{t.name: int((t / "stat").read_text().split()[13]) for t in tasks}}
 
         {setting}
         fl.sample_moments(1e8)

@@ -20,14 +20,17 @@ _STEP = 0.45
 _NODES = _STEP * (np.arange(192) - 95.5)
 _WEIGHTS = _STEP / (2 * np.cosh(_NODES / 2)) ** 2
 # Five-point Gauss-Legendre on [0, 1], as (node, weight).
-_GAUSS = tuple(
-    (
-        (1 + side * math.sqrt(5 + 2 * kind * math.sqrt(10 / 7)) / 3) / 2,
-        (322 - 13 * kind * math.sqrt(70)) / 1800,
-    )
-    for side in (-1, 1)
-    for kind in (-1, 1)
-) + ((0.5, 64 / 225),)
+_GAUSS = (
+    (0.5, 64 / 225),
+    *(
+        (
+            (1 + side * math.sqrt(5 + 2 * kind * math.sqrt(10 / 7)) / 3) / 2,
+            (322 - 13 * kind * math.sqrt(70)) / 1800,
+        )
+        for side in (-1, 1)
+        for kind in (-1, 1)
+    ),
+)
 _NEARLY_EQUAL = 0.05
 
 

@@ -40,7 +40,7 @@ def _pointer(typer: Any, memory: Any, index: Any) -> Any:
 
 @primitive
 def stack(typer: Any, size: Any, model: Any = None) -> Any:
-    """Room for a constant number of doubles, or of numbers like `model`, until the caller returns."""
+    """Room for `size` doubles, or numbers like `model`, until the caller returns."""
     dtype = model or types.float64
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -76,7 +76,10 @@ def interleave(typer: Any, a: Any, b: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return shuffle(
-            builder, *values, [k + side for k in range(a.count) for side in (0, a.count)]
+            builder,
+            values[0],
+            values[1],
+            [k + side for k in range(a.count) for side in (0, a.count)],
         )
 
     return LanesType(a.dtype, 2 * a.count)(a, b), emit

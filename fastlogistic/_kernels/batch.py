@@ -10,14 +10,16 @@ from .._jit.kernel import Kernel, scratch
 from .._jit.memory import aligned, at
 from .reduction import Sample
 from .sorting import sort_into
-from .sources import SLACK, Source, fetch, nth_row
+from .sources import SLACK, Strided, fetch, nth_row
 
 
 def fit_rows(estimator: Function, sort: bool, rows: int, sample: Sample, held: Held) -> np.ndarray:
     """Fit consecutive rows of `sample.size` values. The result has a row for each field."""
     out = np.empty((ESTIMATE_FIELDS, rows))
-    room = scratch(rows, 2 * (sample.size + SLACK))
-    _kernel(estimator, sort).run(rows, 100 + 4.0 * sample.size, sample, held, room, out)
+    # Strided rows are gathered several at a time, since neighbours often share cache lines.
+    together = 16 if isinstance(sample.values, Strided) and sample.size <= 4096 else 1
+    room = scratch(rows, 3 * (together * sample.size + SLACK))
+    _kernel(estimator, sort).run(rows, 100 + 4.0 * sample.size, sample, together, held, room, out)
     return out
 
 
@@ -28,20 +30,26 @@ def _kernel(estimator: Function, sort: bool) -> Kernel:
         first: int,
         last: int,
         rows: Sample,
+        together: int,
         held: Held,
         room: np.ndarray,
         out: np.ndarray,
     ) -> None:
-        n = rows.size
-        buffer = aligned(at(room[worker], 0))
-        for row in range(first, last):
-            values: Source = fetch(nth_row(rows.values, row, n), 0, n, buffer)
-            weights = fetch(nth_row(rows.paired, row, n), 0, n, at(buffer, n + SLACK))
-            if sort:
-                estimate = estimator(Sample(sort_into(values, n, buffer), weights, n), held)
-            else:
-                estimate = estimator(Sample(values, weights, n), held)
-            for field in range(ESTIMATE_FIELDS):
-                out[field, row] = estimate[field]
+        n, buffer = rows.size, aligned(at(room[worker], 0))
+        weight_buffer = at(buffer, together * n + SLACK)
+        sort_buffer = aligned(at(weight_buffer, together * n + SLACK))
+        for start in range(first, last, together):
+            count = min(together, last - start)
+            values = fetch(nth_row(rows.values, start, n), 0, count * n, buffer)
+            weights = fetch(nth_row(rows.paired, start, n), 0, count * n, weight_buffer)
+            for k in range(count):
+                row = Sample(at(values, k * n), nth_row(weights, k, n), n)
+                if sort:
+                    ordered = sort_into(row.values, n, sort_buffer)
+                    estimate = estimator(Sample(ordered, row.paired, n), held)
+                else:
+                    estimate = estimator(row, held)
+                for field in range(ESTIMATE_FIELDS):
+                    out[field, start + k] = estimate[field]
 
     return Kernel(fit, f".{estimator.__name__}.{sort}")

@@ -11,8 +11,8 @@ from numba import types
 
 from .._formulas import logistic, philox
 from .._jit.compile import by_type, inlined, subroutine
-from .._jit.lanes import LANES, MANY_LANES, Lanes, like, splat, where, widen
-from .._jit.memory import Pointer, at, load_until, store
+from .._jit.lanes import LANES, MANY_LANES, WIDTH, Lanes, like, splat, where, widen
+from .._jit.memory import Pointer, at, load_until, store, transpose
 from .._jit.shuffles import counting, interleave
 
 #: Values in a tile, which stays in the first-level cache.
@@ -123,6 +123,14 @@ def _gather(memory: Pointer, axes: np.ndarray, first: int, count: int, buffer: P
             rest, index = divmod(rest, axes[axis, 0])
             place += index * axes[axis, 1]
         while line < lines and done < count:
+            side_by_side = line_stride == 1 and column == 0 and length >= WIDTH
+            if side_by_side and line + WIDTH <= lines and done + WIDTH * length <= count:
+                for i in range(0, length, WIDTH):
+                    corner = min(i, length - WIDTH)
+                    target = at(buffer, done + corner)
+                    transpose(at(memory, place + corner * stride), stride, WIDTH, target, length)
+                done, place, line = done + WIDTH * length, place + WIDTH, line + WIDTH
+                continue
             run = min(length - column, count - done)
             _copy_run(at(memory, place + column * stride), stride, run, at(buffer, done))
             done, place, line, column = done + run, place + line_stride, line + 1, 0

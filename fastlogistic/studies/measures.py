@@ -116,7 +116,7 @@ def performance(
             ).items():
                 columns[name].append(value)
     legend = (
-        f"Monte Carlo standard errors are in brackets. Coverage and power are at {100 * level:g}%.\n"
+        f"Monte Carlo standard errors in brackets. Coverage and power at {100 * level:g}%.\n"
         f"model_se_error, and relative_precision over {reference}, are percentages."
     )
     return Performance(columns, below=legend)

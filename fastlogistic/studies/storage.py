@@ -35,7 +35,7 @@ class Identity(NamedTuple):
         seed = self.seed
         if not isinstance(seed, int):
             seed = {name: seed.state[name] for name in ("entropy", "spawn_key", "pool_size")}
-        digest = hashlib.sha256(np.ascontiguousarray(matrix, "<f8")).hexdigest()
+        digest = hashlib.sha256(matrix.astype("<f8", copy=False).tobytes()).hexdigest()
         fields = {"plan": settings, "design_sha256": digest, "seed": seed, "first": self.first}
         return json.dumps(
             {**fields, "reps": self.reps}, sort_keys=True, default=lambda v: np.asarray(v).tolist()
@@ -109,7 +109,8 @@ class Checkpoint:
             name.removesuffix("_sha256") for name in wanted if wanted[name] != stored.get(name)
         ]:
             raise ValueError(
-                f"checkpoint {self._path} is of a different study, which differs in {', '.join(differing)}"
+                f"checkpoint {self._path} is of a different study, "
+                f"which differs in {', '.join(differing)}"
             )
         return identity
 

@@ -94,7 +94,8 @@ class Study:
             raise ValueError("only ranges of one study join, and these differ in settings or seed")
         if a.first + a.reps != b.first:
             raise ValueError(
-                f"ranges must be adjacent, but one ends at replicate {a.first + a.reps - 1} and the other starts at {b.first}"
+                f"ranges must be adjacent, but one ends at replicate {a.first + a.reps - 1} "
+                f"and the other starts at {b.first}"
             )
         joined = (np.concatenate(pair, axis=1) for pair in zip(a._results, b._results, strict=True))
         return Study(a._identity._replace(reps=a.reps + b.reps), Results(*joined))

@@ -1,4 +1,4 @@
-"""X times coefficients. BLAS would copy a float32 X, and leave its threads spinning on our cores."""
+"""X times coefficients. BLAS would copy a float32 X, and leave its threads spinning."""
 
 import numpy as np
 
