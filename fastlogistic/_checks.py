@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,13 +44,19 @@ def _to_array(name: str, value: Any) -> np.ndarray:
         raise TypeError(f"{name} must hold real numbers, not None")
     if hasattr(type(value), "tocsr"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
-    if isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value):
+    if _has_masked(value):
         raise ValueError(f"{name} has masked values; drop or fill them first")
     try:
         # pandas gives its values several times faster than its __array__ does.
         return np.asarray(value.values if hasattr(type(value), "iloc") else value)
     except (ValueError, TypeError, RuntimeError) as error:
         raise ValueError(f"{name} cannot be read as an array: {error}") from None
+
+
+def _has_masked(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(set(map(type, value)) - {float, int, bool}) and any(map(_has_masked, value))
+    return isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value)
 
 
 def _from_objects(name: str, value: np.ndarray) -> np.ndarray:
@@ -117,6 +123,7 @@ def loc_and_scale(loc: Any, scale: Any, of: str = "") -> tuple[float, float]:
 def whole(name: str, value: Any, least: int = 0, most: int = MOST_VALUES) -> int:
     """Check a count. Floats such as 1e10 pass if they are whole."""
     if type(value) is not int:
+        value = value[()] if isinstance(value, np.ndarray) else value
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
             raise TypeError(f"{name} must be a whole number, not {type(value).__name__}")
         if not float(value).is_integer():
@@ -160,12 +167,39 @@ def broadcast_shape(**arrays: Any) -> tuple[int, ...]:
         raise ValueError(f"these shapes do not broadcast together: {listed}") from None
 
 
-def same_index(**columns: Any) -> None:
-    """Refuse pandas objects whose rows would be paired by position against their labels."""
-    indexed = [(name, c.index) for name, c in columns.items() if hasattr(c, "iloc")]
-    for name, index in indexed[1:]:
-        if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
+def same_rows(**columns: Any) -> None:
+    """Refuse pandas or xarray objects whose rows would be paired against their labels."""
+    labelled = {
+        name: labels(c, 0)
+        for name, c in columns.items()
+        if c is not None and type(c) is not np.ndarray
+    }
+    if len(labelled) > 1:
+        same_indexes(**labelled)
+
+
+def same_indexes(**indexes: Any) -> None:
+    labelled = [(name, index) for name, index in indexes.items() if index is not None]
+    for name, index in labelled[1:]:
+        if len(index) == len(labelled[0][1]) and not index.equals(labelled[0][1]):
             raise ValueError(
-                f"the pandas indexes of {indexed[0][0]} and {name} disagree; "
-                "align them, or pass arrays to pair rows by position"
+                f"the indexes of {labelled[0][0]} and {name} disagree; "
+                "align them, or pass arrays to pair values by position"
             )
+
+
+def labels(array: Any, axis: int) -> Any:
+    """The index along an axis of a pandas or xarray object, or None."""
+    if axis >= getattr(array, "ndim", 0):
+        return None
+    if hasattr(type(array), "iloc"):
+        return array.axes[axis]
+    return array.indexes.get(array.dims[axis]) if hasattr(type(array), "indexes") else None
+
+
+def in_order(name: str, values: Any, names: Sequence[str]) -> None:
+    """Refuse a Series that has one of `names` in another position than `names` has it."""
+    index = labels(values, 0)
+    for position, label in enumerate(() if index is None else index):
+        if isinstance(label, str) and label in names and names.index(label) != position:
+            raise ValueError(f"{name} must be in the order {list(names)}, but has {list(index)}")

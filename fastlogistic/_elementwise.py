@@ -17,15 +17,11 @@ def evaluate(
     formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: tuple[Any, ...]
 ) -> tuple[Any, ...]:
     """Return the formula's results. `outs` has an array or None for each."""
-    dtype = _result_dtype(
-        x := _typed(name, x), loc := _typed("loc", loc), scale := _typed("scale", scale)
-    )
-    x, loc, scale = (
-        _checks.real_array(name, x),
-        _checks.reals("loc", loc),
-        _checks.reals("scale", scale),
-    )
-    _checks.positive("scale", scale)
+    given = _typed(name, x), _typed("loc", loc), _typed("scale", scale)
+    x = _checks.real_array(name, given[0])
+    loc = _checks.reals("loc", given[1])
+    scale = _checks.positive("scale", _checks.reals("scale", given[2]))
+    dtype = _result_dtype(*given)
     shape = x.shape
     if not (isinstance(loc, float) and isinstance(scale, float)):
         shape = _checks.broadcast_shape(**{name: x}, loc=loc, scale=scale)
@@ -36,25 +32,16 @@ def evaluate(
             shape = out.shape
 
     # Fortran-order input is worked through as its transpose, and so gives Fortran-order output.
-    flipped = (
-        x.ndim > 1
-        and x.shape == shape
-        and abs(x.strides[0]) < abs(x.strides[-1])
-        and x.shape[0] > 1
-    )
-    operands = (x, loc, scale)
+    flipped = x.ndim > 1 and x.shape == shape and abs(x.strides[0]) < abs(x.strides[-1])
     if flipped:
-        x, loc, scale = (_transposed(operand, len(shape)) for operand in operands)
+        x, loc, scale = (_transposed(operand, len(shape)) for operand in (x, loc, scale))
         shape = shape[::-1]
     wanted = [out.T if flipped and out is not None else out for out in outs]
     targets = [target_for(out, shape, dtype, (x, loc, scale)) for out in wanted]
-    fill(formula, as_source(x, shape), loc, scale, dtype, targets)
-    return tuple(
-        [
-            deliver(target.T if flipped else target, out)
-            for target, out in zip(targets, outs, strict=True)
-        ]
-    )
+    # A Python float keeps its digits, even where float32 parameters make the result float32.
+    precision = dtype if x.dtype == _SINGLE else np.dtype(np.float64)
+    fill(formula, as_source(x, shape), loc, scale, precision, targets)
+    return tuple(map(deliver, [target.T if flipped else target for target in targets], outs))
 
 
 def fill(

@@ -26,6 +26,8 @@ def settle(seed: Seed) -> Any:
         return seed
     if isinstance(seed, np.random.Generator):
         return int(seed.integers(2**63))
+    if isinstance(seed, np.random.RandomState):
+        return int(seed.randint(2**63, dtype=np.uint64))
     kinds = "an int, a SeedSequence, a Generator or None"
     raise TypeError(f"seed must be {kinds}, not {type(seed).__name__}")
 

@@ -38,7 +38,7 @@ def fit_censored(lower: ArrayLike, upper: ArrayLike) -> Fit:
     >>> round(found.loc, 6), round(found.scale, 6)
     (3.999019, 1.559013)
     """
-    _checks.same_index(lower=lower, upper=upper)
+    _checks.same_rows(lower=lower, upper=upper)
     low, high = _bounds(_checks.real_array("lower", lower), _checks.real_array("upper", upper))
     start = _start(low, high, *_informative_range(low, high))
     sample = Sample(as_source(low), as_source(high), low.size)

@@ -24,7 +24,9 @@ from .table import aligned_columns
 class _Parser(argparse.ArgumentParser):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self._negative_number_matcher = re.compile(r"-\.?\d")  # argparse takes -1e3 for an option
+        self._negative_number_matcher = re.compile(
+            r"-\.?\d|-inf"
+        )  # argparse takes -1e3 for an option
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"fastlogistic: error: {message}\n")

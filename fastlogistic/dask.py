@@ -5,6 +5,7 @@ Fits pass over their data several times, so persist arrays that are slow to comp
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -117,13 +118,16 @@ def regress(
     l2: float = 0.0,
 ) -> Regression:
     """`fastlogistic.regress` of Dask arrays. Each task takes one chunk of whole rows."""
+    vectors = {"y": y, "weights": weights, "trials": trials, "offset": offset}
+    _same_rows(X=X, **vectors)
     columns = tuple(map(str, X.columns)) if hasattr(X, "columns") else None
+    if not dask.is_dask_collection(X):
+        X, columns = inputs.matrix(X)
     X = _array(X)
     if X.ndim not in (1, 2):
         raise ValueError(f"X must be a vector or a matrix, but has shape {X.shape}")
     X = X[:, None] if X.ndim == 1 else X.rechunk({1: -1})
     model = inputs.model_for(X.shape[1], method, intercept, l2)
-    vectors = {"y": y, "weights": weights, "trials": trials, "offset": offset}
     chunks = _chunks(X, *(_beside(X, name, vector) for name, vector in vectors.items()))
     rows = _ChunkedRows(chunks)
     record, memory = solving.solve_large(rows, model)
@@ -137,9 +141,20 @@ def regress(
 def _array(value: Any) -> Any:
     """A Dask array whose chunk sizes are known."""
     array = (
-        value.to_dask_array(lengths=True) if hasattr(value, "to_dask_array") else da.asarray(value)
+        value.to_dask_array(lengths=True)
+        if hasattr(value, "to_dask_array")
+        else da.asarray(value if dask.is_dask_collection(value) else np.asarray(value))
     )
     return array.copy().compute_chunk_sizes() if math.isnan(array.size) else array
+
+
+def _same_rows(**columns: Any) -> None:
+    """`_checks.same_rows` for frames and columns that may be lazy."""
+    frames = [(name, c) for name, c in columns.items() if hasattr(c, "loc") and hasattr(c, "index")]
+    for (first, frame), (name, other) in itertools.pairwise(frames):
+        a, b = (_array(c.index.to_series()) for c in (frame, other))
+        if a.shape == b.shape and not (a == b).all().compute():
+            raise ValueError(f"the indexes of {first} and {name} disagree; align them first")
 
 
 def _beside(X: Any, name: str, vector: Any) -> Any:
@@ -207,11 +222,14 @@ class _ChunkedRows:
 
     def sums(self, solver: Solver, kind: int) -> np.ndarray:
         parts = _on_chunks(_sweep_chunk, self._chunks, solver.memory, solver.model, kind)
-        return solving.merge_sums(np.array(parts), kind)
+        return solving.merge_sums(np.array(parts))
 
 
 def _rows_of(X: Any, *vectors: Any) -> tuple[solving.SharedRows, inputs.Totals]:
-    data, totals = inputs.observations(inputs.matrix(X)[0], *vectors)
+    try:
+        data, totals = inputs.observations(inputs.matrix(X)[0], *vectors)
+    except ValueError as error:
+        raise ValueError(f"in one of the chunks, {error}") from None
     return solving.SharedRows(data), totals
 
 

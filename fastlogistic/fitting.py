@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from . import _checks
-from ._formulas.estimates import ESTIMATE_FIELDS, Estimate, Held
+from ._formulas.estimates import ESTIMATE_FIELDS, LEAST_FREEDOM, Estimate, Held
 from ._formulas.status import Status
 from ._frozen import Frozen
 from ._kernels import estimators
@@ -67,6 +67,8 @@ class Fit(Frozen):
     @property
     def distribution(self) -> Logistic:
         """The fitted distribution of a single fit."""
+        if np.ndim(self.loc):
+            raise ValueError("a batch has no one distribution; use Logistic(loc[i], scale[i])")
         return Logistic(self.loc, self.scale)
 
     def __repr__(self) -> str:
@@ -115,11 +117,9 @@ def fit(
     """
     _checks.one_of("method", method, ESTIMATORS)
     held = held_parameters(loc, scale)
-    if weights is not None:
-        _checks.same_index(x=x, weights=weights)
     values = _checks.real_array("x", x)
     axes = None if axis is None else normalize_axis_tuple(axis, values.ndim, "axis")
-    frequencies = None if weights is None else _frequencies(weights, values.shape, axes)
+    frequencies = None if weights is None else _frequencies(weights, x, values.shape, axes)
     if axes is not None and len(axes) < values.ndim:
         return _fit_slices(values, frequencies, axes, method, held)
     if frequencies is None:
@@ -143,7 +143,9 @@ def single_fit(estimate: Any, method: str, sample: Any = None) -> Fit:
     status = Status(int(code))
     if status:
         raise FitError(_cause(status, count, sample), status)
-    return Fit(*numbers, int(count) if count.is_integer() else count, status, method)  # type: ignore[call-arg]
+    return Fit(
+        *numbers, int(count) if count.is_integer() and count < 1e16 else count, status, method
+    )  # type: ignore[call-arg]
 
 
 def not_finite(sample: Any) -> str:
@@ -162,13 +164,18 @@ def _cause(status: Status, count: float, sample: Any) -> str:
     low, high, _ = extremes_of(sample(), None) if sample else (0, 0, 0)
     if low == high:
         return "x has fewer than two distinct values, so no scale can be estimated"
-    if count <= 1:
+    if count < 1 + LEAST_FREEDOM:
         return f"weights are frequencies and must sum to more than 1, but sum to {count:g}"
     return "the estimate lies outside the range of float64"
 
 
-def _frequencies(weights: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None) -> np.ndarray:
-    weights = _checks.non_negative("weights", _checks.real_array("weights", weights))
+def _frequencies(
+    given: Any, x: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None
+) -> np.ndarray:
+    weights = _checks.non_negative("weights", _checks.real_array("weights", given))
+    along = range(len(shape)) if weights.shape == shape else axes or ()
+    for own, axis in enumerate(along):
+        _checks.same_indexes(x=_checks.labels(x, axis), weights=_checks.labels(given, own))
     if weights.shape == shape:
         return weights
     if axes is None or weights.shape != tuple(shape[axis] for axis in axes):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba import TypingError, types
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _checks, _seeds
@@ -117,7 +118,12 @@ def draw(key: tuple[int, int], stream: ArrayLike, index: ArrayLike) -> Any:
     return deliver(out, None)
 
 
-by_type(draw)(lambda key, stream, index: standard_draw)
+@by_type(draw)
+def _compiled_draw(key: Any, stream: Any, index: Any) -> Any:
+    words = key if isinstance(key, types.BaseTuple) and len(key) == 2 else [None]
+    if not all(isinstance(kind, types.Integer) for kind in (*words, stream, index)):
+        raise TypingError("draw takes a key from fastlogistic.key(seed), and two integers")
+    return standard_draw
 
 
 def _counters(name: str, value: Any) -> np.ndarray:

@@ -6,6 +6,8 @@ import numpy as np
 
 from . import _checks
 from ._extras import needs
+from ._formulas.status import Status
+from .errors import FitError
 from .pointwise import logcdf, sigmoid
 from .regression import inputs, regress
 from .regression.prediction import times
@@ -44,6 +46,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     ['no', 'yes']
     """
 
+    coef_: np.ndarray
+    intercept_: np.ndarray
+
     def __init__(
         self, C: float = 1.0, *, fit_intercept: bool = True, class_weight: Any = None
     ) -> None:
@@ -68,16 +73,20 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         self.classes_ = np.unique(y[[0, others.argmax()]])
         check_classification_targets(self.classes_)
         positive = y == self.classes_[1]
-        result = regress(
-            X,
-            positive,
-            intercept=self.fit_intercept,
-            weights=self._weights(y, positive, sample_weight),
-            l2=1 / self.C,
-        )
-        self.coef_ = result.coef[None, int(result.intercept) :].copy()
-        self.intercept_ = np.array([result.coef[0] if result.intercept else 0.0])
-        self.n_iter_ = np.array([result.n_iter])
+        weights = self._weights(y, positive, sample_weight)
+        try:
+            self._fit(X, positive, weights)
+        except FitError as error:
+            if error.status != Status.SINGULAR or np.isinf(self.C):
+                raise
+            # Among large collinear columns, rounding hides the penalty. It is the same on their
+            # principal axes, where nothing does.
+            centre = X.mean(axis=0, dtype=float) * self.fit_intercept
+            _, spreads, axes = np.linalg.svd(X - centre, full_matrices=False)
+            axes = axes[spreads > 1e-14 * spreads[0]]
+            self._fit((X - centre) @ axes.T, positive, weights)
+            self.coef_ = self.coef_ @ axes
+            self.intercept_ -= self.coef_ @ centre
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -106,6 +115,12 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: Any) -> None:
+        result = regress(X, y, intercept=self.fit_intercept, weights=weights, l2=1 / self.C)
+        self.coef_ = result.coef[None, int(result.intercept) :].copy()
+        self.intercept_ = np.array([result.coef[0] if result.intercept else 0.0])
+        self.n_iter_ = np.array([result.n_iter])
 
     def _both_log_odds(self, X: Any) -> np.ndarray:
         return np.multiply.outer([-1.0, 1.0], self.decision_function(X)).T

@@ -5,6 +5,7 @@ import time
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from hypothesis import given
@@ -65,6 +66,14 @@ def test_on_threads():
         fld.regress(x, x > 4)
     with pytest.raises(fl.FitError, match="NaN"):
         fld.fit(da.where(x == 4, np.nan, x), "mle")
+
+
+def test_frames_keep_names_and_must_align():
+    X, y = problem(50, 2)
+    frame, y = pd.DataFrame(X, columns=["a", "b"]), pd.Series(y)
+    assert fld.regress(frame, y).names == ("intercept", "a", "b")
+    with pytest.raises(ValueError, match="indexes of X and y disagree"):
+        fld.regress(frame, y[::-1])
 
 
 def test_on_a_cluster_that_loses_a_worker():

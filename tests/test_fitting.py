@@ -2,7 +2,9 @@ import pickle
 
 import mpmath as mp
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -137,6 +139,24 @@ def test_columns_of_large_arrays(method, shape):
             numbers(fl.fit(x, method, axis=0, weights=own)),
             numbers(fl.fit(rows, method, axis=-1, weights=right)),
         )
+
+
+@pytest.mark.parametrize("method", ["moments", "lmoments"])
+@pytest.mark.parametrize("total", [1 - 1e-7, 1, 1 + 1e-15, 1 + 1e-7])
+def test_normalised_weights_are_refused(method, total):
+    with pytest.raises(fl.FitError, match="sum to more than 1"):
+        fl.fit(D, method, weights=np.full(5, total / 5))
+
+
+def test_labels_and_masks_are_never_ignored():
+    frame = pd.DataFrame({"a": [1, 2], "b": [3, 6]})
+    assert fl.fit(frame, axis=1, weights=pd.Series([1, 3], ["a", "b"])).loc.tolist() == [2.5, 5]
+    labelled = xr.DataArray(D, {"i": range(5)})
+    for x, weights in (frame, frame[["b", "a"]]), (labelled, abs(labelled[::-1])):
+        with pytest.raises(ValueError, match="indexes of x and weights disagree"):
+            fl.fit(x, weights=weights)
+    with pytest.raises(ValueError, match="masked"):
+        fl.fit([np.ma.array([1, 2, 999], mask=[0, 0, 1])] * 2, axis=1)
 
 
 def test_results_are_frozen_and_pickle():

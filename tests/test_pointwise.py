@@ -147,6 +147,7 @@ def test_dtypes():
     assert fl.cdf(single, np.zeros(2)).dtype == np.float64
     assert type(fl.cdf(np.float32(1))) is np.float32
     assert isinstance(fl.cdf(1), float)
+    assert_allclose(fl.ppf(1e-50, single), single - 50 * math.log(10), rtol=1e-7)
     assert fl.Logistic(1, 2).cdf(single).dtype == np.float32
 
 

@@ -275,6 +275,29 @@ def test_profile_limits(method, outcomes):
         assert_allclose(2 * (least - loss(found.coef)), stats.chi2.ppf(0.9, 1), rtol=1e-7)
 
 
+def test_firth_escapes_the_maximum_that_a_far_row_makes():
+    rng = np.random.default_rng(3)
+    skewed = np.exp(1.5 * rng.normal(size=50))
+    found = fl.regress(skewed, rng.random(50) < reference.sigmoid(skewed - 1), "firth")
+    # From a grid search. The maximum nearest to zero has slope 0.015 and -28.40.
+    assert_allclose([*found.coef, found.penalized_loglik], [-1.274, 0.897, -22.80], atol=5e-3)
+
+
+def test_firth_profiles_follow_the_lowest_branch():
+    skewed = [0.15, 6.32, 4.47, 0.52, 0.99, 3.48, 0.03, 0.25, 1.61, 12.62, 0.33]
+    found = fl.regress(skewed, [1, 0, 0, 1, 1, 0, 1, 1, 1, 0, 1], "firth")
+    assert_allclose(found.conf_int(method="profile")[1, 0], -3.944, atol=1e-3)  # from a grid search
+    study = fl.simulate_regression(fl.NormalDesign(20, 3), [-1, 1, 1, 1], 100, seed=1)
+    for rep in np.flatnonzero(study.status["mle"]):
+        found = fl.regress(*study.data(rep), "firth")
+        lower, upper = found.conf_int(method="profile").T
+        assert ((lower < found.coef) & (found.coef < upper)).all()
+
+
+def test_rows_without_trials_do_not_count():
+    assert fl.regress([*x, 9], [*y, 0], trials=[1] * 8 + [0]).n == 8
+
+
 def test_profile_notices_changed_data():
     X = x.copy()
     found = fl.regress(X, y)
@@ -323,6 +346,14 @@ def test_least_squares():
         (lambda: fl.regress(x, y[1:]), "y has 7 values, but X has 8 rows"),
         (lambda: fl.regress(sparse.eye(8), y), "sparse"),
         (lambda: fl.regress(pd.Series(x), pd.Series(y)[::-1]), "indexes of X and y disagree"),
+        (
+            lambda: fl.regress(pd.DataFrame({"a": pd.Categorical(x % 3)}), y),
+            "'a' of X is categorical",
+        ),
+        (
+            lambda: fl.regress(pd.Series(x, name="a"), y).predict(pd.Series(x, name="b")),
+            "named 'b'",
+        ),
         (lambda: fl.regress(x, y, weights=-x), "weights must be"),
         (lambda: fl.regress(x, y * 3, trials=2), "y exceeds trials"),
         (lambda: fl.regress(x, y, l2=-1), "l2 must be"),

@@ -38,6 +38,15 @@ def test_agrees_with_scikit_learn(options):
     assert_array_equal(ours.predict(X), theirs.predict(X))
 
 
+def test_large_collinear_columns():
+    X, y = problem(500, 1)
+    twice, once = (
+        LogisticRegression(C).fit(columns * 1e8, y) for C, columns in ((1, X[:, [0, 0]]), (2, X))
+    )
+    assert_allclose(twice.coef_, once.coef_[:, [0, 0]] / 2, rtol=1e-6)
+    assert_allclose(twice.intercept_, once.intercept_, rtol=1e-6)
+
+
 def test_in_a_search_on_joblib_workers():
     X, y = problem(300, 3)
     scores = [

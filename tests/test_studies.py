@@ -19,6 +19,7 @@ DESIGNS = [
     fl.BinaryDesign(30, 2, 0.3),
     np.random.default_rng(1).normal(size=(25, 2)),
 ]
+FRAME = pd.DataFrame(DESIGNS[2], columns=["a", "b"])
 STUDIES = [lambda reps, **options: fl.simulate_fits(30, reps, 1, 2, **options)]
 STUDIES += [
     lambda reps, d=design, **options: fl.simulate_regression(d, COEF, reps, **options)
@@ -240,6 +241,15 @@ def test_progress_bar(capsys):
         (lambda: fl.simulate_regression(DESIGNS[0], [1, 2], 5), "coef must have 3"),
         (lambda: fl.NormalDesign(10, 3, -0.5), "corr must lie"),
         (lambda: fl.BinaryDesign(10, 3, 1), "p must lie"),
+        (
+            lambda: fl.simulate_regression(FRAME, pd.Series(COEF, ["intercept", "b", "a"]), 5),
+            "order",
+        ),
+        (lambda: fl.performance(FRAME, FRAME[["b", "a"]].abs(), 0), "se must be in the order"),
+        (
+            lambda: fl.performance(FRAME, FRAME.abs(), pd.Series({"b": 0, "a": 1})),
+            "truth must be in",
+        ),
         (lambda: fl.performance([1, 2], [1], 0), "one shape"),
     ],
 )

@@ -14,6 +14,8 @@ ESTIMATE_FIELDS = 8
 #: The loc and the scale to hold fixed, NaN for a free one.
 Held = tuple[float, float]
 NOTHING_HELD = (math.nan, math.nan)
+#: Weights scaled to sum to 1 miss it by rounding, which must not pass for a degree of freedom.
+LEAST_FREEDOM = 0.01
 
 
 @subroutine
@@ -65,7 +67,7 @@ def from_moments(summary: Summary, unit: float, held: Held) -> Estimate:
     status = verdict(summary, unit, held)
     # Estimating the mean costs the variance a degree of freedom.
     freedom = count - 1 if math.isnan(held[0]) and math.isnan(held[1]) else count
-    if status != Status.OK or freedom <= 0:
+    if status != Status.OK or freedom < LEAST_FREEDOM:
         return failed(Status.DEGENERATE if status == Status.OK else status, count)
     sd = root_mean_square(summary, held[0] * unit) * math.sqrt(count / freedom)
     variances = (STANDARD_DEVIATION**2 / count, (2 / freedom + EXCESS_KURTOSIS / count) / 4, 0.0)
@@ -82,7 +84,7 @@ def from_gaps(summary: Summary, gaps: float, unit: float, held: Held) -> Estimat
     status = verdict(summary, unit, held)
     if status != Status.OK or not math.isnan(held[1]):
         return from_moments(summary, unit, held)
-    if count <= 1:
+    if count < 1 + LEAST_FREEDOM:
         return failed(Status.DEGENERATE, count)
     pairs = count * (count - 1) / 2
     variance = (2 * (count - 2) * (1 - math.pi**2 / 12) + math.pi**2 / 6 - 1) / pairs

@@ -91,6 +91,11 @@ def _dependence(solver: Solver, names: tuple[str, ...], data: Data | None) -> st
         correlations = (lower + np.tril(lower, -1).T) / norms / norms[:, None]
         shares = np.linalg.solve(correlations[:j, :j], correlations[:j, j])
         others = [names[k] for k in range(solver.model.intercept, j) if abs(shares[k]) > 1e-5]
+    if others and solver.model.l2:
+        return (
+            f"column {names[j]!r} is collinear with {_listed(others)}, and at their size l2 is "
+            "lost in rounding; drop one of them, or use smaller numbers"
+        )
     if others:
         return f"column {names[j]!r} is collinear with {_listed(others)}; drop one of them"
     if data is not None and j >= solver.model.intercept:

@@ -64,7 +64,7 @@ def regress(
     >>> r.coef.round(4), r.predict([1, 6])
     (array([-2.0793,  0.5941]), array([0, 1]))
     """
-    _checks.same_index(X=X, y=y, weights=weights, trials=trials, offset=offset)
+    _checks.same_rows(X=X, y=y, weights=weights, trials=trials, offset=offset)
     matrix, columns = inputs.matrix(X)
     model = inputs.model_for(matrix.shape[1], method, intercept, l2)
     data, totals = inputs.observations(matrix, y, weights, trials, offset)
@@ -149,7 +149,7 @@ def regress_many(
     >>> [fl.Status(code).name for code in fits.status]
     ['OK', 'SEPARATED']
     """
-    _checks.same_index(X=X, weights=weights, offset=offset)
+    _checks.same_rows(X=X, weights=weights, offset=offset)
     if not hasattr(X, "columns") and not hasattr(X, "name"):
         X = _checks.real_array("X", X)
     matrix, columns = (_checks.real_array("X", X), None) if np.ndim(X) == 3 else inputs.matrix(X)

@@ -73,6 +73,8 @@ def model_for(columns: int, method: Any, intercept: Any, l2: Any = 0.0) -> Model
 def matrix(X: Any) -> tuple[np.ndarray, tuple[str, ...] | None]:
     """X as a matrix, and its columns' names if it has any."""
     names = None
+    if type(X) is not np.ndarray:
+        _refuse_categories("X", X)
     if hasattr(X, "columns"):
         names = tuple(map(str, X.columns))
         if len(set(names)) < len(names):
@@ -93,8 +95,15 @@ def _from_frame(frame: Any, names: tuple[str, ...]) -> Any:
         return frame
     X = np.empty((len(frame), len(names)), order="F")
     for j, label in enumerate(frame.columns):
-        X[:, j] = _checks.real_array(f"column {names[j]!r} of X", frame[label])
+        name, column = f"column {names[j]!r} of X", frame[label]
+        X[:, j] = _checks.real_array(name, column)
+        _refuse_categories(name, column)
     return X
+
+
+def _refuse_categories(name: str, column: Any) -> None:
+    if hasattr(type(column), "cat") and getattr(column.dtype, "name", None) == "category":
+        raise TypeError(f"{name} is categorical; make dummy columns, or convert it to numbers")
 
 
 def term_names(columns: tuple[str, ...] | None, model: Model) -> tuple[str, ...]:
@@ -163,6 +172,7 @@ def observations(
     share = y / np.maximum(trials, 1)
     choices = _log_factorial(trials) - _log_factorial(y) - _log_factorial(trials - y)
     perfect = trials * _entropy(share, (trials - y) / np.maximum(trials, 1))
+    count = float(frequencies[trials > 0].sum())
     sums = (float(np.sum(frequencies * terms)) for terms in (choices, perfect))
     return Data(X, share, frequencies * trials, offset), Totals(count, offset is not None, *sums)
 
@@ -183,7 +193,9 @@ def for_prediction(X: Any, names: tuple[str, ...], by_name: bool) -> np.ndarray:
         if absent := [name for name in names if name not in labels]:
             raise ValueError(f"X lacks the columns {', '.join(map(repr, absent))}")
         X = X[[labels[name] for name in names]]
-    X, _ = matrix(np.atleast_1d(X) if np.isscalar(X) else X)
+    X, given = matrix(np.atleast_1d(X) if np.isscalar(X) else X)
+    if by_name and given and len(given) == len(names) and given != names:
+        raise ValueError(f"X is named {given[0]!r}, but the fit's column is {names[0]!r}")
     if X.shape[1] != len(names):
         hint = "; write a single row as [[...]]" if X.shape == (len(names), 1) else ""
         raise ValueError(f"X has {X.shape[1]} columns, but the fit has {len(names)}{hint}")

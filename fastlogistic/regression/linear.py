@@ -41,7 +41,7 @@ def linear_probability(X: ArrayLike, y: ArrayLike) -> LinearProbability:
     >>> fl.linear_probability([0, 1, 2, 3], [0, 0, 1, 1]).coef.round(4)
     array([-0.1,  0.4])
     """
-    _checks.same_index(X=X, y=y)
+    _checks.same_rows(X=X, y=y)
     matrix, columns = inputs.matrix(X)
     model = inputs.model_for(matrix.shape[1], "mle", True)
     names = inputs.term_names(columns, model)

@@ -20,7 +20,7 @@ def linear_predictor(fit: Any, X: Any, offset: Any = None) -> np.ndarray:
     matrix = inputs.for_prediction(X, names, fit._by_name)
     result = times(matrix, fit.coef, fit.intercept, names)
     if offset is not None:
-        _checks.same_index(X=X, offset=offset)
+        _checks.same_rows(X=X, offset=offset)
         result += _checks.finite("offset", inputs.vector("offset", offset, len(matrix)))
     return result
 

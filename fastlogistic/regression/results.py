@@ -100,7 +100,9 @@ class Regression(Frozen):
         """
         quantile = critical_value(level)
         if _checks.one_of("method", method, ("wald", "profile")) == "profile":
-            return profile_limits(self._rows(), self._model, self.coef, self.se, quantile)
+            return profile_limits(
+                self._rows(), self._model, self.coef, self.se, self.names, quantile
+            )
         return self.coef[:, None] + np.outer(self.se, [-quantile, quantile])
 
     def log_odds(self, X: ArrayLike, *, offset: ArrayLike | None = None) -> np.ndarray:

@@ -13,7 +13,7 @@ from .._formulas.status import Status
 from .._jit.kernel import scratch
 from .._jit.lanes import WIDTH
 from .._kernels.regression import small, steps
-from .._kernels.regression.newton import MOST_STEPS, newton
+from .._kernels.regression.newton import MOST_STEPS, search
 from .._kernels.regression.state import (
     AGAINST,
     HEADER,
@@ -25,7 +25,7 @@ from .._kernels.regression.state import (
     solver_size,
     sums_size,
 )
-from .._kernels.regression.sweep import EVERYTHING, NO_HESSIAN, PENALTY, length_of_sums, sweep_parts
+from .._kernels.regression.sweep import EVERYTHING, NO_HESSIAN, length_of_sums, sweep_parts
 from .._kernels.regression.tiles import HEIGHT, tile_in, tile_size
 from .._layout import span
 from .inputs import Data
@@ -94,20 +94,19 @@ def minimise(rows: Any, solver: Solver, tolerance: float = _TOLERANCE) -> tuple[
     if fewer := rows.thinned(solver.model):
         model = solver.model._replace(l2=solver.model.l2 / _THINNING)
         if minimise(fewer, solver._replace(model=model), 1e-2)[0] == Status.OK:
-            solver.step[: solver.stride] = 0
-            outcome = newton(rows, solver, tolerance, 30)
+            steps.restart(solver, solver.coef, solver.coef)
+            outcome = search(rows, solver, tolerance, 30)
             if outcome[0] in (Status.OK, Status.SEPARATED) or rough:
                 return outcome
         steps.start(solver, rows.tally)
     rows.choose_frame(solver)
-    return newton(rows, solver, tolerance, 12 if rough else MOST_STEPS)
+    return search(rows, solver, tolerance, 12 if rough else MOST_STEPS)
 
 
 @np.errstate(all="ignore")
-def merge_sums(parts: np.ndarray, kind: int) -> np.ndarray:
+def merge_sums(parts: np.ndarray) -> np.ndarray:
     merged = parts.sum(axis=0)
-    if kind != PENALTY:
-        merged[MOVED : AGAINST + 1] = parts[:, MOVED : AGAINST + 1].max(axis=0)
+    merged[MOVED : AGAINST + 1] = parts[:, MOVED : AGAINST + 1].max(axis=0)
     return merged
 
 
@@ -154,7 +153,7 @@ class SharedRows:
                 partials,
             )
             sweep_parts.run(parts, cost / parts / rounds, self._rows, *task)
-            partials[parts] = merge_sums(partials, kind)
+            partials[parts] = merge_sums(partials)
         return partials[parts]
 
     def _sums_by_blas(self, solver: Solver) -> np.ndarray:
@@ -187,6 +186,6 @@ class SharedRows:
                 scaled = columns[:, :count]
                 scaled *= np.sqrt(tile.variances[:count])
                 matrix[:size, :size] += scaled @ scaled.T
-            partials[1] = merge_sums(partials, NO_HESSIAN)
+            partials[1] = merge_sums(partials)
         sums[:HEADER], matrix[size] = partials[1, :HEADER], partials[1, HEADER:]
         return sums

@@ -82,6 +82,10 @@ def performance(
     ([0.5], [3], [1])
     """
     quantile = critical_value(level)
+    labelled = _common_columns(_by_method(estimates), _by_method(se))
+    if labelled is not None:
+        _checks.in_order("truth", truth, labelled)
+    names = labelled if names is None else names
     found, errors = _matrices("estimates", estimates), _matrices("se", se)
     codes = _matrices("status", status) if status is not None else {}
     _check_shapes(found, errors, codes)
@@ -122,8 +126,27 @@ def performance(
     return Performance(columns, below=legend)
 
 
+def _by_method(arrays: Any) -> Mapping[Any, Any]:
+    return arrays if isinstance(arrays, Mapping) else {"estimate": arrays}
+
+
+def _common_columns(
+    all_estimates: Mapping[Any, Any], all_se: Mapping[Any, Any]
+) -> list[str] | None:
+    """The column names, if the estimates are frames. All frames must agree in their order."""
+    columns = None
+    for method, estimates in all_estimates.items():
+        se = all_se.get(method)
+        _checks.same_rows(estimates=estimates, se=se)
+        own = [str(label) for label in getattr(estimates, "columns", ())]
+        columns = columns or own or None
+        for name, frame in ("estimates", estimates), ("se", se):
+            _checks.in_order(name, getattr(frame, "dtypes", None), columns or ())
+    return columns
+
+
 def _matrices(name: str, arrays: Any) -> dict[str, np.ndarray]:
-    by_method = arrays if isinstance(arrays, Mapping) else {"estimate": arrays}
+    by_method = _by_method(arrays)
     matrices = {str(method): _checks.real_array(name, array) for method, array in by_method.items()}
     if not matrices or any(array.ndim not in (1, 2) for array in matrices.values()):
         raise ValueError(f"{name} must be shaped (reps,) or (reps, parameters)")

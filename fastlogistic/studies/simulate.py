@@ -110,6 +110,7 @@ def simulate_regression(
         raise ValueError(f"design: {not_finite(design, names[model.intercept :])}")
     if n < model.size:
         raise ValueError(f"design has {n} rows, too few for {model.size} coefficients")
+    _checks.in_order("coef", coef, names)
     truth = _checks.finite("coef", np.atleast_1d(_checks.double_array("coef", coef)))
     if truth.shape != (model.size,):
         parts = "the intercept and " * model.intercept + "one for each column"

@@ -10,8 +10,8 @@ from typing import Any
 from ..._formulas.binomial import STANDSTILL
 from ..._formulas.status import Status
 from ..._jit.compile import subroutine
-from .state import AGAINST, MOVED, Solver
-from .steps import advance, factorise, penalise, recentre, solve
+from .state import AGAINST, LEVERAGE, MOVED, Model, Solver, solver_in
+from .steps import advance, factorise, penalise, recentre, restart, solve
 from .sweep import EVERYTHING, NO_HESSIAN, PENALTY, sweep
 
 # Steps are measured by how far they move the rows' log odds, which have no unit.
@@ -20,6 +20,7 @@ MOST_STEPS = 500
 # A full step that moves no row this far lowers the loss, and proves that the maximum exists.
 _SHORT = 0.5
 _LEAP = 1e5
+_HIGH_LEVERAGE = 1 / 3
 # From this many coefficients on, and steps this short, it pays to reuse a Hessian.
 _DEAR_HESSIAN, _NEAR = 80, 0.3
 
@@ -115,3 +116,28 @@ def newton(
         ):
             best = _coast(rows, solver, length, best, tolerance)
     return Status.NOT_CONVERGED, steps, best
+
+
+@subroutine
+def search(
+    rows: Any, solver: Solver, tolerance: float, most_steps: int
+) -> tuple[Status, int, float]:
+    """`newton`, with a second start where Firth's objective may have several minima.
+
+    The penalty rewards leaving a far-out row uncertain, which can trap the fit near zero. So if a
+    row ends with a high leverage, approach from the side of the unpenalised fit too.
+    """
+    model = solver.model
+    status, steps, objective = newton(rows, solver, tolerance, most_steps)
+    if not (model.firth and status == Status.OK and solver.penalty[LEVERAGE] > _HIGH_LEVERAGE):
+        return status, steps, objective
+    restart(solver, solver.coef, solver.kept)
+    unpenalised = Model(model.size, model.intercept, False, 0.0, model.held)
+    newton(rows, solver_in(solver.memory, unpenalised), 1e-2, 20)
+    restart(solver, solver.base, solver.coef)
+    second = newton(rows, solver, tolerance, most_steps)
+    if second[0] == Status.OK and second[2] < objective + 1e-9:
+        return second[0], steps + second[1], second[2]
+    restart(solver, solver.kept, solver.coef)
+    status, _, objective = newton(rows, solver, tolerance, most_steps)
+    return status, steps, objective

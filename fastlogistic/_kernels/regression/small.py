@@ -9,7 +9,7 @@ from ..._formulas.status import Status
 from ..._jit.compile import inlined
 from ..._jit.kernel import Kernel
 from ..._jit.memory import Pointer, aligned, at
-from .newton import MOST_STEPS, TOLERANCE, newton
+from .newton import MOST_STEPS, TOLERANCE, search
 from .state import LOSS, Model, Rows, solver_in, solver_size
 from .steps import choose_frame, finish, start, tally
 from .sweep import SmallRows
@@ -50,7 +50,7 @@ def fit_small(rows: Rows, model: Model, room: Pointer, record: Pointer) -> None:
     record[SUCCESSES], record[FAILURES] = counts[0], counts[1]
     if record[STATUS] == Status.OK.value:
         choose_frame(rows, solver)
-        status, steps, objective = newton(SmallRows(rows, tile), solver, TOLERANCE, MOST_STEPS)
+        status, steps, objective = search(SmallRows(rows, tile), solver, TOLERANCE, MOST_STEPS)
         record[STATUS], record[STEPS] = status.value, steps
         if status == Status.OK:
             record[OBJECTIVE], record[FINAL_LOSS] = objective, solver.sums[LOSS]

@@ -9,6 +9,8 @@ from ..._jit.memory import Pointer, at
 SQUARE = 4
 #: What a sweep sums besides the matrix: the loss, then two maxima from `binomial.movement`.
 LOSS, MOVED, AGAINST, HEADER = 0, 1, 2, 8
+#: In a sweep for Firth's penalty, the first maximum is that of the rows' leverages.
+LEVERAGE = MOVED
 
 
 class Rows(NamedTuple):
@@ -55,9 +57,12 @@ class Solver(NamedTuple):
     step: Pointer
     gradient: Pointer
     spare: Pointer
-    #: The gradient of Firth's penalty at `coef` and at `base`.
-    pull: Pointer
+    #: The best coefficients so far, while another start is tried.
+    kept: Pointer
+    #: The gradient of Firth's penalty at `base`; the sums of its last sweep; the gradient in them.
     last_pull: Pointer
+    penalty: Pointer
+    pull: Pointer
     sums: Pointer
     factor: Pointer
     #: The transposed inverse of the Hessian's Cholesky factor.
@@ -79,13 +84,13 @@ def sums_size(size: int) -> int:
 
 @inlined
 def solver_size(size: int) -> int:
-    return 10 * stride_for(size) + 4 * sums_size(size)
+    return 11 * stride_for(size) + HEADER + 4 * sums_size(size)
 
 
 @inlined
 def solver_in(memory: Pointer, model: Model) -> Solver:
     stride, matrix = stride_for(model.size), sums_size(model.size)
-    vectors, matrices = at(memory, 0), at(memory, 10 * stride)
+    vectors, matrices = at(memory, 0), at(memory, 11 * stride + HEADER)
     return Solver(
         model,
         stride,
@@ -100,6 +105,8 @@ def solver_in(memory: Pointer, model: Model) -> Solver:
         at(vectors, 7 * stride),
         at(vectors, 8 * stride),
         at(vectors, 9 * stride),
+        at(vectors, 10 * stride),
+        at(vectors, 10 * stride + HEADER),
         at(matrices, 0),
         at(matrices, matrix),
         at(matrices, 2 * matrix),

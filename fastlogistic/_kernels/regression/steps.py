@@ -85,7 +85,7 @@ def recentre(solver: Solver) -> bool:
     if needed:
         for j in range(1, model.size):
             solver.centre[j] += solver.spare[j]
-            for vector in (solver.coef, solver.base, solver.step):
+            for vector in (solver.coef, solver.base, solver.step, solver.kept):
                 vector[0] += solver.spare[j] * vector[j]
         solver.reframed[0] = solver.reframed[1] = 1
     return needed
@@ -179,6 +179,14 @@ def advance(solver: Solver, shrink: float, reach: float) -> None:
     for j in range(solver.model.size):
         solver.step[j] *= shrink
         solver.coef[j] = solver.base[j] + reach * solver.step[j]
+
+
+@routine
+def restart(solver: Solver, source: Pointer, target: Pointer) -> None:
+    """Copy coefficients, and forget the steps that led here."""
+    for j in range(solver.model.size):
+        target[j], solver.step[j] = source[j], 0.0
+    solver.reframed[1] = 1
 
 
 @routine

@@ -23,10 +23,8 @@ EVERYTHING, NO_HESSIAN, PENALTY = range(3)
 
 @inlined
 def length_of_sums(kind: int, solver: Solver) -> int:
-    """Without the Hessian the gradient follows the header, and the penalty has no header."""
-    if kind == EVERYTHING:
-        return sums_size(solver.model.size)
-    return solver.stride + (HEADER if kind == NO_HESSIAN else 0)
+    """Without the Hessian, the gradient follows the header."""
+    return sums_size(solver.model.size) if kind == EVERYTHING else HEADER + solver.stride
 
 
 class SmallRows(NamedTuple):
@@ -37,12 +35,9 @@ class SmallRows(NamedTuple):
 
 
 def sweep(rows: Any, solver: Solver, kind: int) -> None:
-    """Fill `solver.sums`, or for the penalty `solver.pull`, at `solver.coef`."""
+    """Fill `solver.sums`, or `solver.penalty`, at `solver.coef`."""
     sums = rows.sums(solver, kind)
-    if kind == PENALTY:
-        solver.pull[: len(sums)] = sums
-    else:
-        solver.sums[: len(sums)] = sums
+    (solver.penalty if kind == PENALTY else solver.sums)[: len(sums)] = sums
 
 
 @by_type(sweep)
@@ -52,7 +47,7 @@ def _sweep_small(rows: Any, solver: Any, kind: Any) -> Any:
         # A single tile stays as it is from one sweep to the next.
         raw = n > HEIGHT or solver.reframed[0] > 0
         solver.reframed[0] = 0
-        sums = solver.pull if kind == PENALTY else solver.sums
+        sums = solver.penalty if kind == PENALTY else solver.sums
         _sweep_range(rows.rows, (0, n, HEIGHT), rows.tile, raw, solver, kind, sums)
 
     return sweep_small
@@ -98,9 +93,6 @@ def _sweep_range(
         if raw:
             tiles.fill(tile, rows, first, count, solver.model, kind != EVERYTHING)
         loss, moved, against = _weigh(rows, first, count, tile, raw, solver, kind)
-        if kind == PENALTY:
-            tiles.add_gradient(tile, count, size, sums)
-            continue
         sums[LOSS] += loss
         sums[MOVED], sums[AGAINST] = max(sums[MOVED], moved), max(sums[AGAINST], against)
         if kind == EVERYTHING:
@@ -131,7 +123,9 @@ def _weigh(
         e, wrong, residual, lean, variance = binomial.row_terms(eta, y)
         store(tile.variances, i, weight * variance)
         if kind == PENALTY:
-            store(tile.residuals, i, weight * variance * lean * tiles.leverages(tile, i, solver))
+            leverage = weight * variance * tiles.leverages(tile, i, solver)
+            store(tile.residuals, i, leverage * lean)
+            moved = maximum(leverage, moved)
             continue
         store(tile.residuals, i, weight * residual)
         loss = fma(weight * wrong, abs(eta), loss)
