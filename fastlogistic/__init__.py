@@ -1,5 +1,8 @@
 """The logistic distribution and logistic regression, on fused Numba kernels."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from ._formulas.status import Status
 from .censored import fit_censored
 from .distribution import Logistic
@@ -9,27 +12,29 @@ from .fitting import Fit, fit
 from .fused import sample_fit, sample_histogram, sample_moments
 from .goodness import GoodnessOfFit, goodness_of_fit
 from .pointwise import cdf, isf, logcdf, logit, logpdf, logsf, pdf, ppf, sf, sigmoid, sigmoid_grad
-from .regression import (
-    LinearProbability,
-    Regression,
-    Regressions,
-    linear_probability,
-    regress,
-    regress_many,
-)
 from .sampling import draw, key, sample, uniform
 from .streaming import Moments, moments
-from .studies import (
-    BinaryDesign,
-    NormalDesign,
-    Performance,
-    Study,
-    load_study,
-    performance,
-    simulate_fits,
-    simulate_regression,
-)
 from .table import Table
+
+if TYPE_CHECKING:
+    from .regression import (
+        LinearProbability,
+        Regression,
+        Regressions,
+        linear_probability,
+        regress,
+        regress_many,
+    )
+    from .studies import (
+        BinaryDesign,
+        NormalDesign,
+        Performance,
+        Study,
+        load_study,
+        performance,
+        simulate_fits,
+        simulate_regression,
+    )
 
 __version__ = "0.1.0"
 
@@ -81,3 +86,16 @@ __all__ = [
     "simulate_regression",
     "uniform",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Load regression and studies on first use, since they are a third of the import time."""
+    for layer in (".regression", ".studies") if name in __all__ else ():
+        module = importlib.import_module(layer, __name__)
+        if name in module.__all__:
+            return globals().setdefault(name, getattr(module, name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

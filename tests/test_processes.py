@@ -89,6 +89,7 @@ def test_import_is_inert_and_calls_change_no_setting(python):
         before, modules, threads = state(), set(sys.modules), os.listdir("/proc/self/task")
         with event.install_recorder("numba:compile") as compiled:
             import fastlogistic as fl
+            from fastlogistic import *
         assert not compiled.buffer and os.listdir("/proc/self/task") == threads
         loaded = {name.split(".")[0] for name in set(sys.modules) - modules}
         print(sorted(loaded - sys.stdlib_module_names - {"numba", "numpy", "llvmlite"}))

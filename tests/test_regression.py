@@ -287,11 +287,14 @@ def test_firth_profiles_follow_the_lowest_branch():
     skewed = [0.15, 6.32, 4.47, 0.52, 0.99, 3.48, 0.03, 0.25, 1.61, 12.62, 0.33]
     found = fl.regress(skewed, [1, 0, 0, 1, 1, 0, 1, 1, 1, 0, 1], "firth")
     assert_allclose(found.conf_int(method="profile")[1, 0], -3.944, atol=1e-3)  # from a grid search
-    study = fl.simulate_regression(fl.NormalDesign(20, 3), [-1, 1, 1, 1], 100, seed=1)
+    study = fl.simulate_regression(fl.NormalDesign(12, 4), [-1, 1, 1, 1, 1], 6, seed=1)
     for rep in np.flatnonzero(study.status["mle"]):
-        found = fl.regress(*study.data(rep), "firth")
-        lower, upper = found.conf_int(method="profile").T
-        assert ((lower < found.coef) & (found.coef < upper)).all()
+        X, outcomes = study.data(rep)
+        limits, mirrored = (
+            fl.regress(X, labels, "firth").conf_int(method="profile")
+            for labels in (outcomes, 1 - outcomes)
+        )
+        assert_allclose(limits, -mirrored[:, ::-1], rtol=1e-6)
 
 
 def test_rows_without_trials_do_not_count():

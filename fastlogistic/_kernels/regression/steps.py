@@ -165,11 +165,16 @@ def solve(solver: Solver, short_step: bool) -> float:
         for j in range(model.size):
             normal[j] = (j == model.held) - (solver.centre[j] if model.held == 0 else 0.0)
         solve_lower(factor, stride, model.size, normal)
-        forbidden = dot(normal, step, model.size) / dot(normal, normal, model.size)
+        forbidden = dot(normal, step, model.size) / max(dot(normal, normal, model.size), 1e-300)
         for j in range(model.size):
             step[j] -= forbidden * normal[j]
     decrement = dot(step, step, model.size)
     solve_upper(factor, stride, model.size, step)
+    if model.held >= 0:
+        # With a nearly singular Hessian, rounding would let the held coefficient drift.
+        step[model.held] = 0.0
+        if model.held == 0:
+            step[0] = dot(solver.centre, step, model.size)
     return math.sqrt(decrement) * factor[0]
 
 
