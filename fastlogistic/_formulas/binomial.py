@@ -2,7 +2,6 @@
 
 from .._jit.compile import inlined
 from .._jit.lanes import Lanes, copysign, fma, maximum, where
-from .elementary import exp_negative
 
 # Past this log odds a row's variance is exactly zero.
 _CERTAIN = 750.0
@@ -11,18 +10,17 @@ STANDSTILL = 1e-6
 
 
 @inlined
-def row_terms(eta: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
-    """e, the share of outcomes that eta gets wrong, y - p, 1/2 - p and p (1 - p).
+def row_terms(eta: Lanes, e: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The share of outcomes that eta gets wrong, y - p, 1/2 - p and p (1 - p).
 
-    The row's loss is log(1 + e) + wrong * |eta|.
+    With e = exp(-|eta|), the row's loss is log(1 + e) + wrong * |eta|.
     """
-    e = exp_negative(abs(eta))
     likelier = 1 / (1 + e)
     rarer = e * likelier
     positive = eta > 0
     wrong = where(positive, 1 - y, y)
     residual = where(positive, rarer - wrong, wrong - rarer)
-    return e, wrong, residual, copysign(0.5 - rarer, -eta), rarer * likelier
+    return wrong, residual, copysign(0.5 - rarer, -eta), rarer * likelier
 
 
 @inlined

@@ -40,14 +40,8 @@ def _uniform(high: Lanes, low: Lanes) -> Lanes:
 
 
 @inlined
-def uniforms_at(key: tuple[int, int], stream: int, low: Lanes, high: Lanes) -> tuple[Lanes, Lanes]:
-    """The two uniforms of the block whose number has these words."""
-    streams = like(stream, low)
-    words = block((low, high, streams, streams >> 32), key)
-    return _uniform(words[0], words[1]), _uniform(words[2], words[3])
-
-
-@inlined
 def uniform_pair(key: tuple[int, int], stream: int, pair: Lanes) -> tuple[Lanes, Lanes]:
     """Uniforms number 2 * pair and 2 * pair + 1 of a stream."""
-    return uniforms_at(key, stream, pair, pair >> 32)
+    streams = like(stream, pair)
+    words = block((pair, pair >> 32, streams, streams >> 32), key)
+    return _uniform(words[0], words[1]), _uniform(words[2], words[3])

@@ -155,17 +155,10 @@ def _generator(formula: Any) -> Any:
         key, stream, offset = uniforms
         skipped = (offset + first) & 1
         pair = np.int64(np.uint64(offset + first) >> np.uint64(1))
-        done = 0
-        while done < count + skipped:
-            # While the counter's high word stands still, part of Philox moves out of the loop.
-            high, low = divmod(pair + (done >> 1), 1 << 32)
-            run = min(count + skipped - done, 2 * ((1 << 32) - low))
-            for i in range(0, run, 2 * MANY_LANES):
-                lows = counting(low + (i >> 1), MANY_LANES)
-                even, odd = philox.uniforms_at(key, stream, lows, like(high, lows))
-                u = interleave(even, odd)
-                store(buffer, done + i, formula(u, like(loc, u), like(scale, u)))
-            done += run
+        for i in range(0, count + skipped, 2 * MANY_LANES):
+            even, odd = philox.uniform_pair(key, stream, counting(pair + (i >> 1), MANY_LANES))
+            u = interleave(even, odd)
+            store(buffer, i, formula(u, like(loc, u), like(scale, u)))
         return at(buffer, skipped)
 
     generate.__qualname__ = f"generate_{formula.__name__}"

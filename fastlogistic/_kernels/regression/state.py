@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from ..._jit.compile import inlined
-from ..._jit.memory import Pointer, at
+from ..._jit.lanes import LANES, Lanes, splat
+from ..._jit.memory import Pointer, at, load_until
+from ..sources import load_weights
 
 #: The Hessian is summed in squares of this side.
 SQUARE = 4
@@ -26,6 +28,13 @@ class Rows(NamedTuple):
     offsets: Pointer
     has_weights: bool
     has_offsets: bool
+
+
+@inlined
+def row_weights(rows: Rows, index: int, end: int) -> Lanes:
+    if rows.has_weights:
+        return load_until(rows.weights, index, end)
+    return load_weights(None, index, end, splat(0.0, LANES))
 
 
 class Model(NamedTuple):

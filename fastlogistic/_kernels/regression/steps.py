@@ -8,9 +8,8 @@ from ..._jit.compile import routine, subroutine
 from ..._jit.lanes import LANES, fma, splat
 from ..._jit.memory import Pointer, at, load_until
 from ..._jit.shuffles import total
-from ..sources import load_weights
 from .linalg import cholesky, dot, invert, solve_lower, solve_upper
-from .state import HEADER, LOSS, Rows, Solver
+from .state import HEADER, LOSS, Rows, Solver, row_weights
 
 #: The weight of successes and of failures, and the weighted sum of offsets.
 Tally = tuple[float, float, float]
@@ -22,9 +21,7 @@ def tally(rows: Rows) -> Tally:
     successes = failures = offsets = splat(0.0, LANES)
     for i in range(0, rows.size, LANES):
         y = load_until(rows.y, i, rows.size)
-        weight = load_weights(None, i, rows.size, y)
-        if rows.has_weights:
-            weight = load_weights(rows.weights, i, rows.size, y)
+        weight = row_weights(rows, i, rows.size)
         if rows.has_offsets:
             offsets = fma(weight, load_until(rows.offsets, i, rows.size), offsets)
         successes, failures = fma(weight, y, successes), fma(weight, 1 - y, failures)

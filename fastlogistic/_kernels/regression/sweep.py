@@ -6,15 +6,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._formulas import binomial
-from ..._formulas.elementary import log1p
+from ..._formulas.elementary import exp_negative, log1p
 from ..._jit.compile import by_type, inlined, subroutine
 from ..._jit.kernel import Kernel
 from ..._jit.lanes import LANES, fma, maximum, splat, where
-from ..._jit.memory import Pointer, aligned, at, load_until, store
+from ..._jit.memory import Pointer, aligned, at, load, load_until, store
 from ..._jit.shuffles import largest, product, total
-from ..sources import load_weights
 from . import tiles
-from .state import AGAINST, HEADER, LOSS, MOVED, Model, Rows, Solver, solver_in, sums_size
+from .state import (
+    AGAINST,
+    HEADER,
+    LOSS,
+    MOVED,
+    Model,
+    Rows,
+    Solver,
+    row_weights,
+    solver_in,
+    sums_size,
+)
 from .tiles import HEIGHT, Tile
 
 #: What a sweep sums: loss, gradient and Hessian; the first two; or the gradient of Firth's penalty.
@@ -108,19 +118,26 @@ def _weigh(
     rows: Rows, first: int, count: int, tile: Tile, raw: bool, solver: Solver, kind: int
 ) -> tuple[float, float, float]:
     """Set the tile's variances and residuals, and return its part of the header."""
-    loss = moved = against = splat(0.0, LANES)
-    factors = splat(1.0, LANES)
+    # exp has a loop of its own, which is short enough for the CPU to overlap its steps.
+    etas, changes = tile.weighted, at(tile.weighted, tile.stride)
+    weights, decays = at(changes, tile.stride), at(changes, 2 * tile.stride)
     for i in range(0, count, LANES):
         eta, change = tiles.predictors(tile, i, solver, raw)
         if rows.has_offsets:
             eta += load_until(at(rows.offsets, first), i, count)
-        if rows.has_weights:
-            weight = load_weights(at(rows.weights, first), i, count, eta)
-        else:
-            weight = load_weights(None, i, count, eta)
-        eta, change = where(weight > 0, eta, 0.0), where(weight > 0, change, 0.0)
+        weight = row_weights(rows, first + i, first + count)
+        store(weights, i, weight)
+        store(etas, i, where(weight > 0, eta, 0.0))
+        store(changes, i, where(weight > 0, change, 0.0))
+    for i in range(0, count, LANES):
+        store(decays, i, exp_negative(abs(load(etas, i, LANES))))
+
+    loss = moved = against = splat(0.0, LANES)
+    factors = splat(1.0, LANES)
+    for i in range(0, count, LANES):
+        eta, e, weight = load(etas, i, LANES), load(decays, i, LANES), load(weights, i, LANES)
         y = load_until(at(rows.y, first), i, count)
-        e, wrong, residual, lean, variance = binomial.row_terms(eta, y)
+        wrong, residual, lean, variance = binomial.row_terms(eta, e, y)
         store(tile.variances, i, weight * variance)
         if kind == PENALTY:
             leverage = weight * variance * tiles.leverages(tile, i, solver)
@@ -133,6 +150,6 @@ def _weigh(
             loss = fma(weight, log1p(e), loss)
         else:
             factors = fma(factors, weight * e, factors)
-        distance, setback = binomial.movement(eta, change, y, wrong)
+        distance, setback = binomial.movement(eta, load(changes, i, LANES), y, wrong)
         moved, against = maximum(distance, moved), maximum(setback, against)
     return total(loss) + math.log(product(factors)), largest(moved), largest(against)

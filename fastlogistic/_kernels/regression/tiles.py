@@ -16,7 +16,7 @@ class Tile(NamedTuple):
     stride: int
     variances: Pointer
     residuals: Pointer
-    #: SQUARE columns times the variances.
+    #: SQUARE columns times the variances; before the Hessian is summed, room for other vectors.
     weighted: Pointer
     columns: Pointer
 
@@ -155,7 +155,7 @@ def add_hessian(
     squares = stride * (stride + SQUARE) // (2 * SQUARE**2)
     pace, fetched = 16 * WIDTH * upcoming // (2 * squares * count), 0  # in sixteenths of a value
     for row in range(0, size + 1, SQUARE):
-        for k in range(SQUARE):
+        for k in range(min(SQUARE, size + 1 - row)):
             column = at(tile.columns, (row + k) * tile.stride)
             for i in range(0, count, LANES):
                 if row + k == size:
