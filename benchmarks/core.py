@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 import fastlogistic as fl
 
@@ -111,6 +111,16 @@ def logpdf():
         JAX=lambda: jitted(lambda jax, x: jax.scipy.stats.logistic.logpdf(x, -5, 2), x)
     )
     return Contest(lambda: fl.logpdf(x, -5, 2), peers)
+
+
+@case("core", "X @ b and sigmoid in turn")
+def beside_blas():
+    X, b = rng.random((100_000, 10)), np.ones(10)
+
+    def loop(sigmoid):
+        return lambda: sum(sigmoid(X @ b)[0] for _ in range(300))
+
+    return Contest(loop(fl.sigmoid), {"SciPy": loop(special.expit)})
 
 
 @case("core", "cdf of one float", 15, 40)

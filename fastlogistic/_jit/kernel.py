@@ -6,6 +6,7 @@ the same machine code, and no kernel is compiled twice.
 """
 
 import functools
+import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -17,7 +18,7 @@ from numba.core import cgutils
 
 from .compile import Function, dispatcher, full_name, primitive, routine, subroutine
 from .memory import at, stack
-from .threads import MOST_THREADS, pool_is_safe, thread_count
+from .threads import MOST_THREADS, Congestion, pool_is_safe, thread_count
 
 # Times are in nanoseconds of one core's work.
 _WORTH_THE_POOL = 12_000
@@ -26,6 +27,7 @@ _BETWEEN_INTERRUPTS = 20_000_000
 _PARCEL_WORDS = 128
 _NO_PARCEL = np.empty(0)
 _TASK_ARGUMENTS = (types.CPointer(types.float64), types.intp, types.intp, types.intp)
+_congestion = Congestion()
 
 
 class Kernel:
@@ -37,7 +39,8 @@ class Kernel:
 
     def run(self, tasks: int, cost: float, *args: Any) -> None:
         """Do all tasks, each of about `cost` ns, and return to Python often enough for Ctrl-C."""
-        if tasks < 2 or tasks * cost < _WORTH_THE_POOL:
+        work = tasks * cost
+        if tasks < 2 or work < _WORTH_THE_POOL or _congestion.advises_against(work):
             self._enter(_NO_PARCEL, tasks, args)
             return
         parcel = np.empty(_PARCEL_WORDS)
@@ -48,7 +51,9 @@ class Kernel:
             count = min(stride, tasks - first)
             workers = min(threads, count)
             if workers > 1 and pool_is_safe():
+                started = time.monotonic_ns()
                 _pooled()(address, parcel, workers, first, count)
+                _congestion.observe(count * cost, started)
             elif workers > 1 and count * cost > _WORTH_NEW_THREADS:
                 _run_on_new_threads(address, parcel, workers, first, count)
             else:

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
@@ -25,6 +26,30 @@ def single_threaded() -> Iterator[None]:
         yield
     finally:
         _alone.reset(token)
+
+
+class Congestion:
+    """Notices when the pool has to wait for cores, and rests it for a while.
+
+    BLAS threads keep spinning after their work. In a loop that calls BLAS and us in turn, each pool
+    would then wait for the scheduler on every call, which takes milliseconds. Times are in ns.
+    """
+
+    _STALL, _LONGEST_REST = 1_500_000, 500_000_000
+
+    def __init__(self) -> None:
+        self._rest = self._rest_ends = 0
+
+    def advises_against(self, work: float) -> bool:
+        return work < 4 * self._STALL and time.monotonic_ns() < self._rest_ends
+
+    def observe(self, work: float, started: int) -> None:
+        """Rest briefly after one stall, and longer after each that follows soon."""
+        now = time.monotonic_ns()
+        if now - started > self._STALL + 3 * work:
+            again = started - self._rest_ends < 10 * self._STALL
+            self._rest = min(4 * self._rest, self._LONGEST_REST) if again else 4 * self._STALL
+            self._rest_ends = now + self._rest
 
 
 def thread_count() -> int:

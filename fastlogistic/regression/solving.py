@@ -11,7 +11,6 @@ import numpy as np
 
 from .._formulas.status import Status
 from .._jit.kernel import scratch
-from .._jit.lanes import WIDTH
 from .._kernels.regression import small, steps
 from .._kernels.regression.newton import MOST_STEPS, search
 from .._kernels.regression.state import (
@@ -33,8 +32,8 @@ from .inputs import Data
 _LARGE = 1_500_000  # nanoseconds of one thread's work
 # The last step's length. Coefficients are then right to its square, and standard errors to it.
 _TOLERANCE = 1e-7
-# From this many coefficients on BLAS forms the Hessian. With 32 registers, ours keeps up longer.
-_WIDE = 1200 if WIDTH == 8 else 300
+# From this many coefficients on, BLAS forms the Hessian as fast as our own sweep does.
+_WIDE = 1200
 _BLAS_HEIGHT = 960  # the sweep multiplies up factors of at most 2, one for each row
 _PARTS_AT_ONCE = 64
 _THINNING = 12
