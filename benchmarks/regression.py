@@ -151,7 +151,7 @@ def dask_study():
 
     client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
 
-    def study(executor, reps=2_000_000):
+    def study(executor, reps=1_400_000):
         return fl.simulate_regression(
             fl.NormalDesign(200, 5), TRUTH, reps, seed=1, executor=executor
         ).estimates["firth"]

@@ -141,10 +141,11 @@ def _counts(sample: Sample, edges: np.ndarray) -> np.ndarray:
     grid = _grid(edges, sample.values)
     per_cell = np.zeros(int(grid[2]) + 2, np.intp)
     count_edges_by_cell(stops[:-1], grid, per_cell)
+    before = per_cell.cumsum()
     blocks = -(-sample.size // BLOCK)
     tallies = np.zeros((min(blocks, MOST_THREADS), stops.size + 8), np.int64)
     count_draws.run(
-        blocks, 1.5 * BLOCK, sample.values, sample.size, grid, per_cell.cumsum(), stops, tallies
+        blocks, 1.5 * BLOCK, sample.values, sample.size, grid, before, stops[before], stops, tallies
     )
     return tallies[:, 1 : edges.size].sum(axis=0)
 

@@ -7,6 +7,7 @@ import math
 
 from .._jit.compile import inlined
 from .._jit.lanes import Lanes, by_precision, fma, like, maximum, minimum, where, widen
+from .._jit.shuffles import surely_all
 from .elementary import LN2, exp_negative, log, log1p, log_ratio
 
 #: The standard deviation at scale 1.
@@ -35,7 +36,10 @@ def logit_inside(u: Lanes) -> Lanes:
 @inlined
 def logit(p: Lanes) -> Lanes:
     q = 1 - p
-    subnormal = p < by_precision(p, 2.0**-1022, 2.0**-126)
+    least_normal = by_precision(p, 2.0**-1022, 2.0**-126)
+    if surely_all(minimum(p, q) >= least_normal):
+        return log_ratio(p, q, (1 - q) - p)
+    subnormal = p < least_normal
     z = log_ratio(where(subnormal, p * 2.0**64, p), q, (1 - q) - p)
     z = where(subnormal, z - 64 * LN2, z)
     # At and past the ends p * q is zero or negative, and this gives -inf, inf or NaN.

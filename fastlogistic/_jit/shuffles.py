@@ -123,3 +123,16 @@ def sort_lanes(typer: Any, x: Any) -> Any:
 def sort_bitonic_lanes(typer: Any, x: Any) -> Any:
     """Sort lanes that rise and then fall, or are a rotation of such."""
     return _network(x, _halves(x.count))
+
+
+@primitive
+def surely_all(typer: Any, mask: Any) -> Any:
+    """Whether a shortcut holds in every lane. Never for one lane: a user's loop must not branch."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if mask.count == 1:
+            return cgutils.false_bit
+        packed = builder.bitcast(values[0], ir.IntType(mask.count))
+        return builder.icmp_signed("==", packed, packed.type(-1))
+
+    return types.boolean(mask), emit

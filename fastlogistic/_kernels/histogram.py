@@ -6,10 +6,10 @@ earlier cells, and only a draw that passes an edge within its own cell needs a s
 
 import numpy as np
 
-from .._jit.compile import inlined, routine
+from .._jit.compile import inlined, routine, subroutine
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, Lanes, like, maximum, minimum, only, splat
-from .._jit.memory import at, load, stack, store
+from .._jit.memory import Pointer, at, load, stack, store
 from .reduction import BLOCK
 from .sources import TILE, TILE_ROOM, Draws, fetch
 
@@ -39,24 +39,30 @@ def count_draws(
     n: int,
     grid: Grid,
     edges_before: np.ndarray,
+    next_edges: np.ndarray,
     edges: np.ndarray,
     counts: np.ndarray,
 ) -> None:
     """Add to `counts[worker, k]` the draws that have k edges at or below them."""
     buffer, cells = stack(TILE_ROOM), stack(TILE_ROOM, np.int32(0))
     before, edge, tally = at(edges_before, 0), at(edges, 0), at(counts[worker], 0)
+    next_edge = at(next_edges, 0)
     for start in range(first * BLOCK, min(last * BLOCK, n), TILE):
         count = min(TILE, n - start)
         tile = fetch(draws, start, count, buffer)
         for i in range(0, count, LANES):
             store(cells, i, _cell(load(tile, i, LANES), grid))
         for i in range(count):
-            passed = before[cells[i]]
-            if tile[i] >= edge[passed]:
-                most = before[cells[i] + 1]
-                while passed < most:
-                    middle = (passed + most) >> 1
-                    passed, most = (
-                        (middle + 1, most) if tile[i] >= edge[middle] else (passed, middle)
-                    )
+            cell = cells[i]
+            passed = before[cell]
+            if tile[i] >= next_edge[cell]:
+                passed = _search(edge, tile[i], passed, before[cell + 1])
             tally[passed] += 1
+
+
+@subroutine
+def _search(edges: Pointer, x: float, low: int, high: int) -> int:
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if x >= edges[middle] else (low, middle)
+    return low

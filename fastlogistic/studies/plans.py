@@ -110,21 +110,21 @@ class RegressionPlan:
         return 8 * self._n * (2 + self._random_columns)
 
     def data(self, seed: Any, rep: int) -> tuple[np.ndarray, np.ndarray]:
-        X, Y = self._samples(seed, rep, 1, self._baseline())
-        return (X.copy() if X.ndim == 2 else X[0]), Y[0].astype(np.int64)
+        drawn = self._draw(seed, rep, self._baseline(), *self._room(1))
+        return (drawn.X.copy() if self._is_fixed else drawn.X[0]), drawn.y[0].astype(np.int64)
 
     def run(self, seed: Any, first: int, out: Results) -> None:
         reps, size, baseline = out.status.shape[1], len(self.coef), self._baseline()
         step = max(1, _VALUES_PER_THREAD * 8 // self.sample_bytes)
         if not all(solving.is_large(self._n, self._model(method)) for method in self.methods):
             step *= thread_count()
+        # Allocated once: Dask's workers hand freed memory straight back, to fault in again.
+        X, Y = self._room(min(step, reps))
+        all_records = np.empty((len(Y), small.COEFFICIENTS + 2 * size))
         for start in range(0, reps, step):
             count = min(step, reps - start)
-            data = inputs.Data(*self._samples(seed, first + start, count, baseline))
-            records, piece = (
-                np.empty((count, small.COEFFICIENTS + 2 * size)),
-                out.rows(start, count),
-            )
+            data = self._draw(seed, first + start, baseline, X[:count], Y[:count])
+            records, piece = all_records[:count], out.rows(start, count)
             for k, method in enumerate(self.methods):
                 solving.solve_batch(data, self._model(method), records)
                 piece.estimates[k] = records[:, small.COEFFICIENTS : -size]
@@ -158,17 +158,19 @@ class RegressionPlan:
             return times(self.design, self.truth, self.intercept, self.names[self.intercept :])
         return np.full(self._n, self.coef[0] if self.intercept else 0.0)
 
-    def _samples(
-        self, seed: Any, first: int, count: int, baseline: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        n, d = self._n, self._random_columns
+    def _room(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        return np.empty((count, self._random_columns, self._n)), np.empty((count, self._n))
+
+    def _draw(
+        self, seed: Any, first: int, baseline: np.ndarray, X: np.ndarray, Y: np.ndarray
+    ) -> inputs.Data:
+        count, d, n = X.shape
         binary = isinstance(self.design, BinaryDesign)
         columns = Columns(binary, getattr(self.design, "p" if binary else "corr", 0.0))
-        X, Y = np.empty((count, d, n)), np.empty((count, n))
         slopes = self.truth[int(self.intercept) :]
         tasks, cost = count * -(-n // ROWS_PER_TASK), min(n, ROWS_PER_TASK) * 1.5 * (1 + d)
         draw_samples.run(tasks, cost, key_of(seed), first, columns, slopes, baseline, X, Y)
-        return (self.design if self._is_fixed else X.transpose(0, 2, 1)), Y
+        return inputs.Data(self.design if self._is_fixed else X.transpose(0, 2, 1), Y)
 
 
 Plan = FitPlan | RegressionPlan

@@ -102,7 +102,11 @@ def _sweep_range(
         count = min(tile.stride - 8, span[1] - first)
         if raw:
             tiles.fill(tile, rows, first, count, solver.model, kind != EVERYTHING)
-        loss, moved, against = _weigh(rows, first, count, tile, raw, solver, kind)
+        loss = moved = against = 0.0
+        if raw or kind != PENALTY:
+            loss, moved, against = _weigh(rows, first, count, tile, raw, solver)
+        if kind == PENALTY:
+            moved = _lever(count, tile, solver)
         sums[LOSS] += loss
         sums[MOVED], sums[AGAINST] = max(sums[MOVED], moved), max(sums[AGAINST], against)
         if kind == EVERYTHING:
@@ -114,8 +118,19 @@ def _sweep_range(
 
 
 @inlined
+def _lever(count: int, tile: Tile, solver: Solver) -> float:
+    """Turn a weighed tile's residuals into those of Firth's penalty. Returns the top leverage."""
+    highest = splat(0.0, LANES)
+    for i in range(0, count, LANES):
+        leverage = load(tile.variances, i, LANES) * tiles.leverages(tile, i, solver)
+        store(tile.residuals, i, leverage * load(tile.leans, i, LANES))
+        highest = maximum(leverage, highest)
+    return largest(highest)
+
+
+@inlined
 def _weigh(
-    rows: Rows, first: int, count: int, tile: Tile, raw: bool, solver: Solver, kind: int
+    rows: Rows, first: int, count: int, tile: Tile, raw: bool, solver: Solver
 ) -> tuple[float, float, float]:
     """Set the tile's variances and residuals, and return its part of the header."""
     # exp has a loop of its own, which is short enough for the CPU to overlap its steps.
@@ -139,11 +154,7 @@ def _weigh(
         y = load_until(at(rows.y, first), i, count)
         wrong, residual, lean, variance = binomial.row_terms(eta, e, y)
         store(tile.variances, i, weight * variance)
-        if kind == PENALTY:
-            leverage = weight * variance * tiles.leverages(tile, i, solver)
-            store(tile.residuals, i, leverage * lean)
-            moved = maximum(leverage, moved)
-            continue
+        store(tile.leans, i, lean)
         store(tile.residuals, i, weight * residual)
         loss = fma(weight * wrong, abs(eta), loss)
         if rows.has_weights:

@@ -16,6 +16,8 @@ class Tile(NamedTuple):
     stride: int
     variances: Pointer
     residuals: Pointer
+    #: 1/2 - p, for Firth's penalty.
+    leans: Pointer
     #: SQUARE columns times the variances; before the Hessian is summed, room for other vectors.
     weighted: Pointer
     columns: Pointer
@@ -23,7 +25,7 @@ class Tile(NamedTuple):
 
 @inlined
 def tile_size(size: int, height: int) -> int:
-    return (stride_for(size) + SQUARE + 2) * (height + 8) + 8
+    return (stride_for(size) + SQUARE + 3) * (height + 8) + 8
 
 
 @inlined
@@ -34,7 +36,8 @@ def tile_in(memory: Pointer, height: int) -> Tile:
         at(memory, 0),
         at(memory, stride),
         at(memory, 2 * stride),
-        at(memory, (2 + SQUARE) * stride),
+        at(memory, 3 * stride),
+        at(memory, (3 + SQUARE) * stride),
     )
 
 
