@@ -17,6 +17,7 @@ LIBRARIES = "numba numpy scipy scikit-learn statsmodels glum firthmodels jax tor
 TITLES = {
     "core": "Sampling and pointwise functions",
     "threads": "All threads against one",
+    "start-up": "Start-up with a warm cache",
     "fits": "Fits of loc and scale",
     "regression": "Regression",
     "studies": "Studies",

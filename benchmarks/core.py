@@ -174,7 +174,7 @@ def threads(call):
     return Contest(call, {"one thread": alone}, rtol=0, atol=0)
 
 
-@case("core", "import and first sample", 1 / 1.3)
+@case("start-up", "import and first sample", 1 / 1.3)
 def start_up():
 
     folder = tempfile.TemporaryDirectory()

@@ -11,6 +11,8 @@ from .case import CASES
 
 SECONDS = {"survey": 0.04, "cluster": 0}
 USUAL_SECONDS = 0.8
+# Ratios near 1 need more rounds to stand out from the noise.
+ROUNDS = {"cluster": 1, "threads": 8, "start-up": 15}
 
 
 def timed(call):
@@ -67,7 +69,7 @@ def test_speed(case, benchmark):
             while time.perf_counter() < end:
                 best[name] = min(best[name], timed(call)[1])
 
-    benchmark.pedantic(one_round, rounds=1 if case.group == "cluster" else 3)
+    benchmark.pedantic(one_round, rounds=ROUNDS.get(case.group, 3))
     peers = {name: best[name] * contest.more_work.get(name, 1) for name in contest.peers}
     benchmark.extra_info.update(
         group=case.group,

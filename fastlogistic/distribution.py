@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -116,17 +115,9 @@ class Logistic:
 
     def moment(self, k: int) -> float:
         """The raw moment E[X**k], for k up to 500."""
-        k = _checks.whole("k", k, most=_HIGHEST_MOMENT)
-        # Fractions, because a term's factors can overflow where the term does not.
-        loc, scale = Fraction(self.loc), Fraction(self.scale)
-        terms = (
-            math.perm(k, 2 * j) * Fraction(coefficient) * scale ** (2 * j) * loc ** (k - 2 * j)
-            for j, coefficient in enumerate(_mgf_series(k // 2))
-        )
-        try:
-            return math.fsum(map(float, terms))
-        except OverflowError:
-            return -math.inf if self.loc < 0 and k % 2 else math.inf
+        from ._raw_moments import raw_moment  # fractions is slow to import
+
+        return raw_moment(_checks.whole("k", k, most=_HIGHEST_MOMENT), self.loc, self.scale)
 
     def mgf(self, t: ArrayLike) -> Any:
         """E[exp(t X)] = exp(loc t) B(1 + scale t, 1 - scale t), infinite from |scale t| = 1 on."""
@@ -145,15 +136,3 @@ class Logistic:
         with np.errstate(divide="ignore"):
             half_width = 2 * np.arctanh(level) * self.scale
         return self.loc - half_width, self.loc + half_width
-
-
-def _mgf_series(last: int) -> list[float]:
-    """The coefficients of t**(2 j) in pi t / sin(pi t), up to j = `last`."""
-    rational = [Fraction(1)]
-    for j in range(1, last + 1):
-        sine = (Fraction((-1) ** i, math.factorial(2 * i + 1)) for i in range(1, j + 1))
-        rational.append(
-            -sum((s * c for s, c in zip(sine, rational[::-1], strict=True)), Fraction())
-        )
-    pi = Fraction(math.pi) + Fraction(math.sin(math.pi))  # the sine is what math.pi lacks
-    return [float(c * pi ** (2 * j)) for j, c in enumerate(rational)]

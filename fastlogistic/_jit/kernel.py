@@ -7,7 +7,6 @@ the same machine code, and no kernel is compiled twice.
 
 import functools
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -98,6 +97,8 @@ def _pooled() -> Function:
 
 
 def _run_on_new_threads(address: int, parcel: Any, workers: int, first: int, count: int) -> None:
+    from concurrent.futures import ThreadPoolExecutor  # few programs get here
+
     def run(worker: int) -> None:
         _run_share(address, parcel, worker, *_share(worker, workers, first, count))
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import multiprocessing
 import os
 import sys
 import threading
@@ -70,6 +69,8 @@ def pool_is_safe() -> bool:
 
 @functools.cache
 def _threading_layer() -> str:
+    import multiprocessing
+
     # Starting the pool fixes multiprocessing's start method, which is the program's to choose.
     unset = multiprocessing.get_start_method(allow_none=True) is None
     numba.get_num_threads()
