@@ -137,7 +137,7 @@ def _edges(bins: Any, bounds: Any, sample: Sample) -> np.ndarray:
 
 def _counts(sample: Sample, edges: np.ndarray) -> np.ndarray:
     # The last bin includes its right edge, and NaN is an edge that no draw passes.
-    stops = np.concatenate([edges[:-1], [np.nextafter(edges[-1], math.inf), math.nan]])
+    stops = np.concatenate([edges[:-1], [math.nextafter(edges[-1], math.inf), math.nan]])
     grid = _grid(edges, sample.values)
     per_cell = np.zeros(int(grid[2]) + 2, np.intp)
     count_edges_by_cell(stops[:-1], grid, per_cell)

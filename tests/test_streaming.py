@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -118,6 +118,7 @@ def test_histogram_equals_numpy(loc, scale, density):
 
 
 @given(st.lists(st.floats(allow_nan=False) | st.floats(-9, 9), min_size=2, max_size=30).map(sorted))
+@example([0.0, 1.7976931348623157e308])
 def test_histogram_with_any_edges(edges):
     right = np.histogram(fl.sample(3000, seed=1), edges)[0]
     assert_array_equal(fl.sample_histogram(3000, bins=edges, seed=1)[0], right)
