@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import mpmath as mp
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -40,6 +40,8 @@ locs, scales = st.floats(allow_nan=False, allow_infinity=False), st.floats(5e-32
 
 
 @given(locs, scales, locs, scales)
+@example(0.0, 1.0, 743.0, 5e-324)
+@example(0.0, 1.5e308, 1e308, 1.0)
 def test_never_negative(loc_p, scale_p, loc_q, scale_q):
     assert fl.kl(Logistic(loc_p, scale_p), Logistic(loc_q, scale_q)) >= 0
 

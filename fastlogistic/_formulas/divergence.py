@@ -57,6 +57,8 @@ def log_scale_ratio(scale_p: float, scale_q: float) -> float:
 @subroutine
 def kl(loc_p: float, scale_p: float, loc_q: float, scale_q: float) -> float:
     a, b = abs(offset_in(scale_q, loc_p, loc_q)), scale_p / scale_q
+    if max(a, b) == math.inf:
+        return math.inf
     if a < _NEARLY_EQUAL and abs(b - 1) < _NEARLY_EQUAL:
         return _kl_nearby(a, (scale_p - scale_q) / scale_q)
     # E softplus(b Z - a) = b E softplus((Z - a) / b): use whichever side is the smoother in Z.
@@ -66,7 +68,7 @@ def kl(loc_p: float, scale_p: float, loc_q: float, scale_q: float) -> float:
     for i in range(0, len(_NODES), LANES):
         value = softplus(fma(load(_NODES, i, LANES), slope, -shift))
         expected = fma(value, load(_WEIGHTS, i, LANES), expected)
-    return a + 2 * max(b, 1.0) * total(expected) - 2 - log_scale_ratio(scale_p, scale_q)
+    return a + max(b, 1.0) * (2 * total(expected)) - 2 - log_scale_ratio(scale_p, scale_q)
 
 
 @subroutine
