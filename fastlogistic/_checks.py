@@ -6,19 +6,21 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 #: Counts are summed as doubles, which are exact up to here.
 MOST_VALUES = 2**53
 # Below this many values, converting costs less than compiling a kernel for another dtype.
 _WORTH_ITS_OWN_KERNEL = 1 << 16
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+DOUBLE, SINGLE = np.dtype(np.float64), np.dtype(np.float32)
+FLOATS = frozenset((DOUBLE, SINGLE))
 
 
 def real_array(name: str, value: Any) -> np.ndarray:
     """Return `value` as an array that kernels can read, copied only if it has to be."""
     if type(value) is not np.ndarray:
         value = _to_array(name, value)
-    if value.dtype in _FLOATS and value.flags.aligned:
+    if value.dtype in FLOATS and value.flags.aligned:
         return value
     kind = value.dtype.kind
     if kind == "O":
@@ -143,6 +145,12 @@ def shape(name: str, value: Any) -> tuple[int, ...]:
     return (whole(name, value),)
 
 
+def axes(axis: Any, ndim: int) -> tuple[int, ...]:
+    if type(axis) is int:
+        return (normalize_axis_index(axis, ndim, "axis"),)
+    return normalize_axis_tuple(axis, ndim, "axis")
+
+
 def level(value: Any) -> float:
     value = real("level", value)
     if not 0 < value < 1:
@@ -159,11 +167,10 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
 
 
 def broadcast_shape(**arrays: Any) -> tuple[int, ...]:
-    shapes = {name: getattr(array, "shape", ()) for name, array in arrays.items()}
     try:
-        return np.broadcast_shapes(*shapes.values())
+        return np.broadcast(*arrays.values()).shape
     except ValueError:
-        listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
+        listed = ", ".join(f"{name} {np.shape(array)}" for name, array in arrays.items())
         raise ValueError(f"these shapes do not broadcast together: {listed}") from None
 
 

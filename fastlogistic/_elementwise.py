@@ -5,12 +5,9 @@ from typing import Any
 import numpy as np
 
 from . import _checks
+from ._checks import DOUBLE, SINGLE
 from ._jit.compile import Function
 from ._kernels.pointwise import apply
-from ._layout import as_source
-
-_SINGLE = np.dtype(np.float32)
-PRECISIONS = {_SINGLE: np.float32(0), np.dtype(np.float64): 0.0}
 
 
 def evaluate(
@@ -31,34 +28,16 @@ def evaluate(
                 raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
             shape = out.shape
 
-    # Fortran-order input is worked through as its transpose, and so gives Fortran-order output.
-    flipped = x.ndim > 1 and x.shape == shape and abs(x.strides[0]) < abs(x.strides[-1])
-    if flipped:
-        x, loc, scale = (_transposed(operand, len(shape)) for operand in (x, loc, scale))
-        shape = shape[::-1]
-    wanted = [out.T if flipped and out is not None else out for out in outs]
-    targets = [target_for(out, shape, dtype, (x, loc, scale)) for out in wanted]
-    # A Python float keeps its digits, even where float32 parameters make the result float32.
-    precision = dtype if x.dtype == _SINGLE else np.dtype(np.float64)
-    fill(formula, as_source(x, shape), loc, scale, precision, targets)
-    return tuple(map(deliver, [target.T if flipped else target for target in targets], outs))
+    fortran = x.ndim > 1 and x.shape == shape and abs(x.strides[0]) < abs(x.strides[-1])
+    order = "F" if fortran else "C"
+    targets = tuple([target_for(out, shape, dtype, order, (x, loc, scale)) for out in outs])
+    apply(formula, x, *alike(loc, scale), targets)
+    return tuple(map(deliver, targets, outs))
 
 
-def fill(
-    formula: Function,
-    source: Any,
-    loc: Any,
-    scale: Any,
-    precision: np.dtype,
-    targets: list[np.ndarray],
-) -> None:
-    parameters: Any
-    if isinstance(loc, float) and isinstance(scale, float):
-        parameters = None if loc == 0 and scale == 1 else (loc, scale)
-    else:
-        parameters = tuple(as_source(np.asarray(p), targets[0].shape) for p in (loc, scale))
-    flat = tuple([target.ravel() for target in targets])
-    apply(formula, source, parameters, PRECISIONS[precision], flat)
+def alike(loc: Any, scale: Any) -> tuple[Any, Any]:
+    """Two floats, or else two arrays."""
+    return (loc, scale) if type(loc) is type(scale) else (np.asarray(loc), np.asarray(scale))
 
 
 def check_out(out: Any) -> np.ndarray:
@@ -76,27 +55,31 @@ def fits_into(shape: tuple[int, ...], whole: tuple[int, ...]) -> bool:
     return len(shape) <= len(whole) and all(own in (1, other) for own, other in pairs)
 
 
-def target_for(out: Any, shape: tuple[int, ...], dtype: np.dtype, operands: Any) -> np.ndarray:
+def target_for(
+    out: Any, shape: tuple[int, ...], dtype: np.dtype, order: Any, operands: Any
+) -> np.ndarray:
     """`out` if the kernel can safely write straight into it, and otherwise a new array."""
-    if out is None or out.dtype != dtype or not out.flags.carray:
-        return np.empty(shape, dtype)
+    if out is None or out.dtype != dtype or not (out.flags[order] and out.flags.aligned):
+        return np.empty(shape, dtype, order)
     for operand in operands:
-        if np.may_share_memory(out, operand) and not _same_elements(out, operand):
-            return np.empty(shape, dtype)
+        if type(operand) is not float and _overlap_partly(out, operand):
+            return np.empty(shape, dtype, order)
     return np.asarray(out)
 
 
 def deliver(target: np.ndarray, out: Any) -> Any:
     if out is None:
         return target if target.ndim else target[()]
-    if not np.may_share_memory(target, out):
+    if target is not out and not np.may_share_memory(target, out):
         out[...] = target
     return out
 
 
-def _same_elements(a: np.ndarray, b: np.ndarray) -> bool:
+def _overlap_partly(a: np.ndarray, b: np.ndarray) -> bool:
+    if a is b or not np.may_share_memory(a, b):
+        return False
     same_layout = (a.shape, a.strides, a.dtype) == (b.shape, b.strides, b.dtype)
-    return a is b or (same_layout and a.ctypes.data == b.ctypes.data)
+    return not (same_layout and a.ctypes.data == b.ctypes.data)
 
 
 def _typed(name: str, value: Any) -> Any:
@@ -106,8 +89,4 @@ def _typed(name: str, value: Any) -> Any:
 
 def _result_dtype(*operands: Any) -> np.dtype:
     dtypes = {operand.dtype for operand in operands if isinstance(operand, np.ndarray)}
-    return _SINGLE if dtypes == {_SINGLE} else np.dtype(np.float64)
-
-
-def _transposed(operand: Any, ndim: int) -> Any:
-    return operand if isinstance(operand, float) else operand[(None,) * (ndim - operand.ndim)].T
+    return SINGLE if dtypes == {SINGLE} else DOUBLE

@@ -1,17 +1,31 @@
 """The base of results that hold arrays."""
 
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    array.setflags(False)  # type: ignore[call-arg]  # the keyword takes twice as long
+    return array
 
 
 class Frozen:
     """Makes the arrays among a frozen dataclass's fields read-only, also after unpickling."""
 
+    __match_args__: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    def _of(cls, *fields: Any) -> Self:
+        """A third of the constructor's time, for fields that are read-only already."""
+        result = object.__new__(cls)
+        result.__dict__.update(zip(cls.__match_args__, fields))  # noqa: B905
+        return result
+
     def __post_init__(self) -> None:
         for value in self.__dict__.values():
             if type(value) is np.ndarray:
-                value.setflags(write=False)
+                read_only(value)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

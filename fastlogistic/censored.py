@@ -12,7 +12,6 @@ from ._formulas.status import Status
 from ._kernels.estimators import climb
 from ._kernels.likelihood import censored_derivatives
 from ._kernels.reduction import Sample
-from ._layout import as_source
 from .errors import FitError
 from .fitting import Fit, single_fit
 
@@ -41,7 +40,7 @@ def fit_censored(lower: ArrayLike, upper: ArrayLike) -> Fit:
     _checks.same_rows(lower=lower, upper=upper)
     low, high = _bounds(_checks.real_array("lower", lower), _checks.real_array("upper", upper))
     start = _start(low, high, *_informative_range(low, high))
-    sample = Sample(as_source(low), as_source(high), low.size)
+    sample = Sample(low, high, low.size)
     return single_fit(
         climb(censored_derivatives, sample, start, float(low.size), NOTHING_HELD), "mle"
     )

@@ -16,10 +16,10 @@ from numpy.typing import DTypeLike
 from . import _checks, _seeds, fitting, sampling, streaming
 from ._extras import needs
 from ._jit.threads import single_threaded
+from ._kernels.estimators import ESTIMATORS
 from ._kernels.reduction import Sample
 from ._kernels.regression import small
 from ._kernels.regression.state import Model, Solver, solver_in
-from ._layout import as_source
 from .regression import Regression, inputs, solving
 from .regression.diagnosis import failure
 from .regression.fitting import regression_from
@@ -93,7 +93,7 @@ def fit(
     scale: float | None = None,
 ) -> fitting.Fit:
     """`fastlogistic.fit` of a Dask array, by "moments" or "mle"."""
-    estimator = fitting.ESTIMATORS[_checks.one_of("method", method, ("moments", "mle"))]
+    estimator = ESTIMATORS[_checks.one_of("method", method, ("moments", "mle"))]
     x = da.asarray(x)
     if weights is not None:
         weights = da.asarray(weights)
@@ -101,9 +101,7 @@ def fit(
             raise ValueError(f"weights has shape {weights.shape}, but x has shape {x.shape}")
         weights = weights if weights.chunks == x.chunks else weights.rechunk(x.chunks)
     data = _ChunkedSample(_chunks(x, weights))
-    return fitting.single_fit(
-        estimator(data, fitting.held_parameters(loc, scale)), method, lambda: data
-    )
+    return fitting.single_fit(estimator(data, fitting.held_parameters(loc, scale)), method, data)
 
 
 def regress(
@@ -197,8 +195,8 @@ class _ChunkedSample:
 def _reduce_chunk(reduction: Callable[..., Any], setting: Any, x: Any, weights: Any) -> Any:
     x = _checks.real_array("x", x)
     if weights is not None:
-        weights = as_source(_checks.non_negative("weights", _checks.real_array("weights", weights)))
-    return reduction(Sample(as_source(x), weights, x.size), setting)
+        weights = _checks.non_negative("weights", _checks.real_array("weights", weights))
+    return reduction(Sample(x, weights, x.size), setting)
 
 
 class _ChunkedRows:

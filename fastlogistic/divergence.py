@@ -49,10 +49,10 @@ def kl(p: Any, q: Any) -> Any:
         else:
             check(name, float(array))
     out = np.empty(_checks.broadcast_shape(**parameters))
-    pairs = np.empty((4, *out.shape))
-    for row, array in enumerate(parameters.values()):
-        pairs[row] = array
-    kl_of_pairs.run(out.size, KL_COST, pairs.reshape(4, -1), out.ravel())
+    pairs = np.empty((*out.shape, 4))
+    for k, array in enumerate(parameters.values()):
+        pairs[..., k] = array
+    kl_of_pairs.run(out.size, KL_COST, pairs, out)
     return out[()]
 
 

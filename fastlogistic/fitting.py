@@ -5,28 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from . import _checks
-from ._formulas.estimates import ESTIMATE_FIELDS, LEAST_FREEDOM, Estimate, Held
+from ._formulas.estimates import LEAST_FREEDOM, Held
 from ._formulas.status import Status
-from ._frozen import Frozen
-from ._kernels import estimators
+from ._frozen import Frozen, read_only
 from ._kernels.batch import fit_rows
+from ._kernels.estimators import ESTIMATORS
 from ._kernels.moments import extremes_of
 from ._kernels.reduction import Sample
-from ._layout import as_source, in_memory_order
 from .distribution import Logistic
 from .errors import FitError
-
-ESTIMATORS = {
-    "moments": estimators.by_moments,
-    "mle": estimators.by_likelihood,
-    "lmoments": estimators.by_lmoments,
-}
-#: Up to this many values one thread fits a sample; beyond it all threads share each pass.
-LONGEST_ROW = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,14 +108,12 @@ def fit(
     _checks.one_of("method", method, ESTIMATORS)
     held = held_parameters(loc, scale)
     values = _checks.real_array("x", x)
-    axes = None if axis is None else normalize_axis_tuple(axis, values.ndim, "axis")
+    axes = None if axis is None else _checks.axes(axis, values.ndim)
     frequencies = None if weights is None else _frequencies(weights, x, values.shape, axes)
     if axes is not None and len(axes) < values.ndim:
         return _fit_slices(values, frequencies, axes, method, held)
-    if frequencies is None:
-        values = in_memory_order(values)
-    estimate = _estimates(values, frequencies, (), method, held)[:, 0].tolist()
-    return single_fit(estimate, method, lambda: _sample(values, frequencies, values.size))
+    sample = Sample(values, frequencies, values.size)
+    return single_fit(fit_rows(method, (), sample, held).tolist(), method, sample)
 
 
 def held_parameters(loc: Any, scale: Any) -> Held:
@@ -138,14 +126,13 @@ def held_parameters(loc: Any, scale: Any) -> Held:
 
 
 def single_fit(estimate: Any, method: str, sample: Any = None) -> Fit:
-    """Wrap an estimate, or say why there is none. `sample()` gives the data, if still at hand."""
+    """Wrap an estimate, or say why there is none. `sample` is the data, if still at hand."""
     *numbers, count, code = estimate
-    status = Status(int(code))
-    if status:
+    if code:
+        status = Status(int(code))
         raise FitError(_cause(status, count, sample), status)
-    return Fit(
-        *numbers, int(count) if count.is_integer() and count < 1e16 else count, status, method
-    )  # type: ignore[call-arg]
+    n = int(count) if count.is_integer() and count < 1e16 else count
+    return Fit._of(*numbers, n, Status.OK, method)
 
 
 def not_finite(sample: Any) -> str:
@@ -154,14 +141,14 @@ def not_finite(sample: Any) -> str:
 
 def _cause(status: Status, count: float, sample: Any) -> str:
     if status == Status.NOT_FINITE:
-        return f"x holds {not_finite(sample()) if sample else 'NaN or infinite values'}"
+        return f"x holds {not_finite(sample) if sample else 'NaN or infinite values'}"
     if status == Status.SINGULAR:
         return "the likelihood is flat to machine precision, so the data do not fix an estimate"
     if status == Status.NOT_CONVERGED:
         return "Newton's method did not converge"
     if count == 0:
         return "x is empty or has no weight; a fit needs at least two distinct values"
-    low, high, _ = extremes_of(sample(), None) if sample else (0, 0, 0)
+    low, high, _ = extremes_of(sample, None) if sample else (0, 0, 0)
     if low == high:
         return "x has fewer than two distinct values, so no scale can be estimated"
     if count < 1 + LEAST_FREEDOM:
@@ -185,40 +172,9 @@ def _frequencies(
 
 
 def _fit_slices(x: np.ndarray, weights: Any, axes: tuple[int, ...], method: str, held: Held) -> Fit:
-    order = [axis for axis in range(x.ndim) if axis not in axes] + list(axes)
+    kept = x.ndim - len(axes)
+    order = [axis for axis in range(x.ndim) if axis not in axes] + [*axes]
     x, weights = x.transpose(order), None if weights is None else weights.transpose(order)
-    batch = x.shape[: -len(axes) or None]
-    *numbers, status = _estimates(x, weights, batch, method, held).reshape(ESTIMATE_FIELDS, *batch)
-    return Fit(*numbers, status.astype(np.int8), method)  # type: ignore[call-arg]
-
-
-def _estimates(
-    x: np.ndarray, weights: Any, batch: tuple[int, ...], method: str, held: Held
-) -> np.ndarray:
-    """Fit each slice of `x` whose index lies in `batch`. The result has a row for each field."""
-    rows, n = math.prod(batch), math.prod(x.shape[len(batch) :])
-    if n > LONGEST_ROW:
-        slices = ((x[i], None if weights is None else weights[i]) for i in np.ndindex(batch))
-        found = [fit_long_row(*pair, method, held) for pair in slices]
-        return np.array(found).reshape(rows, ESTIMATE_FIELDS).T
-    sort = method == "lmoments"
-    if sort and weights is not None:
-        x, weights, sort = *_sorted(x.reshape(rows, n), weights.reshape(rows, n)), False
-    return fit_rows(ESTIMATORS[method], sort, rows, _sample(x, weights, n), held)
-
-
-def fit_long_row(x: np.ndarray, weights: Any, method: str, held: Held) -> Estimate:
-    if method == "lmoments":
-        x, weights = _sorted(x.ravel(), None if weights is None else weights.ravel())
-    return ESTIMATORS[method](_sample(x, weights, x.size), held)
-
-
-def _sorted(x: np.ndarray, weights: Any) -> tuple[np.ndarray, Any]:
-    if weights is None:
-        return np.sort(x), None
-    order = np.argsort(x)
-    return np.take_along_axis(x, order, -1), np.take_along_axis(weights, order, -1)
-
-
-def _sample(x: np.ndarray, weights: Any, size: int) -> Sample:
-    return Sample(as_source(x), None if weights is None else as_source(weights), size)
+    found = fit_rows(method, x.shape[:kept], Sample(x, weights, math.prod(x.shape[kept:])), held)
+    status = read_only(found[-1].astype(np.int8))
+    return Fit._of(*read_only(found[:-1]), status, method)

@@ -10,12 +10,13 @@ from . import _checks, _seeds
 from ._formulas.estimates import NOTHING_HELD
 from ._jit.threads import MOST_THREADS
 from ._kernels.batch import fit_rows
+from ._kernels.estimators import ESTIMATORS
 from ._kernels.histogram import count_draws, count_edges_by_cell
 from ._kernels.moments import extremes_of
 from ._kernels.reduction import BLOCK, Sample
 from ._kernels.sources import Draws
 from ._seeds import Seed
-from .fitting import ESTIMATORS, LONGEST_ROW, Fit, single_fit
+from .fitting import Fit, single_fit
 from .streaming import Moments, moments_of_sample
 
 # No standard draw is further from zero than this.
@@ -63,11 +64,9 @@ def sample_fit(
     """
     if method == "lmoments":
         raise ValueError("method 'lmoments' must sort the draws; use fit(sample(...), 'lmoments')")
-    estimator = ESTIMATORS[_checks.one_of("method", method, ESTIMATORS)]
+    _checks.one_of("method", method, ESTIMATORS)
     sample = draws(_checks.whole("n", n, least=2), loc, scale, seed, stream, offset)
-    if sample.size > LONGEST_ROW:
-        return single_fit(estimator(sample, NOTHING_HELD), method)
-    return single_fit(fit_rows(estimator, False, 1, sample, NOTHING_HELD)[:, 0].tolist(), method)
+    return single_fit(fit_rows(method, (), sample, NOTHING_HELD).tolist(), method)
 
 
 def sample_histogram(

@@ -3,38 +3,34 @@
 All of them broadcast their arguments, keep float32, and take `out=` as NumPy's functions do.
 """
 
-import math
 from typing import Any
 
-import numpy as np
 from numba import TypingError, types
+from numpy import float32, float64, ndarray
 from numpy.typing import ArrayLike
 
 from . import _checks
-from ._elementwise import PRECISIONS, evaluate
+from ._elementwise import evaluate
 from ._formulas import logistic
 from ._jit.compile import Function, by_type
-from ._kernels.pointwise import apply
-from ._kernels.scalar import on_floats, on_scalars
-from ._layout import CHEAP_TO_COPY, flat
+from ._kernels.scalar import on_scalars
+from ._kernels.shortcuts import SHORTCUTS, learn_shortcut
 
-Out = np.ndarray | None
-_NUMBERS = frozenset((float, int, np.float64))
+Out = ndarray | None
+_NUMBERS = frozenset((float, int, float64))
 
 
 def _call(formula: Function, name: str, x: Any, loc: Any, scale: Any, out: Out) -> Any:
-    # The two commonest calls skip the general rules, which cost more than a thousand values do.
-    if out is None and type(loc) in _NUMBERS and type(scale) in _NUMBERS and 0 < scale < math.inf:
-        if type(x) in _NUMBERS:
-            return np.float64(on_floats(formula)(float(x), float(loc), float(scale)))
-        x = _checks.real_array(name, x)
-        layout = x.flags
-        if x.ndim and x.dtype in PRECISIONS and (layout.forc or x.size <= CHEAP_TO_COPY):
-            order: Any = "F" if layout.f_contiguous else "C"
-            result = np.empty(x.shape, x.dtype, order)
-            parameters = None if loc == 0 and scale == 1 else (float(loc), float(scale))
-            apply(formula, flat(x, order), parameters, PRECISIONS[x.dtype], (result.ravel(order),))
+    for shortcut in SHORTCUTS[formula]:
+        result = shortcut((x, loc, scale, out))
+        if type(result) is ndarray:
             return result
+        if type(result) is float:
+            return float64(result)
+    if type(loc) in _NUMBERS and type(scale) in _NUMBERS:
+        given, x = x, x if type(x) in _NUMBERS else _checks.real_array(name, x)
+        if learn_shortcut(formula, x, out) or x is not given:
+            return _call(formula, name, x, loc, scale, out)
     return evaluate(formula, name, x, loc, scale, (out,))[0]
 
 
@@ -184,7 +180,7 @@ def _compile_as(public: Function, formula: Function) -> None:
     def pick(x: Any) -> Any:
         if not isinstance(x, types.Integer | types.Float | types.Boolean):
             raise TypingError(f"in compiled code, {public.__name__} takes real scalars, not {x}")
-        scalar = on_scalars(formula, np.float32 if x == types.float32 else np.float64)
+        scalar = on_scalars(formula, float32 if x == types.float32 else float64)
         by_first_name: dict[str, Any] = {
             "x": lambda x, loc=0, scale=1: scalar(x, loc, scale),
             "q": lambda q, loc=0, scale=1: scalar(q, loc, scale),

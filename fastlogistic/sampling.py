@@ -7,14 +7,15 @@ from numba import TypingError, types
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _checks, _seeds
-from ._elementwise import check_out, deliver, fill, fits_into, target_for
+from ._checks import DOUBLE, FLOATS
+from ._elementwise import alike, check_out, deliver, fits_into, target_for
 from ._formulas import logistic
 from ._jit.compile import by_type
+from ._kernels.pointwise import apply
 from ._kernels.scalar import draws_at, standard_draw
 from ._seeds import Seed
 
 Size = float | tuple[int, ...] | None
-_DOUBLE = np.dtype(np.float64)
 
 
 def sample(
@@ -55,7 +56,7 @@ def sample(
     scale = _checks.positive("scale", _checks.reals("scale", scale))
     target = _target(size, dtype, out, loc, scale)
     uniforms = _seeds.uniforms(target.size, seed, stream, offset)
-    fill(logistic.draw, uniforms, loc, scale, _DOUBLE, [target])
+    apply(logistic.draw, uniforms, *alike(loc, scale), (target,))
     return deliver(target, out)
 
 
@@ -77,8 +78,8 @@ def uniform(
     """
     target = _target(size, dtype, out, 0.0, 1.0)
     uniforms = _seeds.uniforms(target.size, seed, stream, offset)
-    formula = logistic.identity if target.dtype == _DOUBLE else logistic.single_below_one
-    fill(formula, uniforms, 0.0, 1.0, _DOUBLE, [target])
+    formula = logistic.identity if target.dtype == DOUBLE else logistic.single_below_one
+    apply(formula, uniforms, 0.0, 1.0, (target,))
     return deliver(target, out)
 
 
@@ -114,7 +115,7 @@ def draw(key: tuple[int, int], stream: ArrayLike, index: ArrayLike) -> Any:
     streams, indices = _counters("stream", stream), _counters("index", index)
     out = np.empty(_checks.broadcast_shape(stream=streams, index=indices))
     flat = (np.broadcast_to(counter, out.shape).flatten() for counter in (streams, indices))
-    draws_at.run(out.size, 2.0, words, *flat, out.ravel())
+    draws_at.run(out.size, 2.0, words, *flat, out)
     return deliver(out, None)
 
 
@@ -143,7 +144,7 @@ def _target(size: Size, dtype: Any, out: Any, loc: Any, scale: Any) -> np.ndarra
             raise TypeError(f"out holds {out.dtype}, but dtype is {np.dtype(dtype)}")
         shape, dtype = out.shape, out.dtype.newbyteorder("=")
     dtype = np.dtype(dtype)
-    if dtype != _DOUBLE and dtype != np.float32:
+    if dtype not in FLOATS:
         raise TypeError(f"dtype must be float32 or float64, but got {dtype}")
     if not (isinstance(loc, float) and isinstance(scale, float)):
         needed = _checks.broadcast_shape(loc=loc, scale=scale)
@@ -151,4 +152,4 @@ def _target(size: Size, dtype: Any, out: Any, loc: Any, scale: Any) -> np.ndarra
             shape = needed
         if not fits_into(needed, shape):
             raise ValueError(f"loc and scale have shape {needed}, which does not fit size {shape}")
-    return target_for(out, shape, dtype, (loc, scale))
+    return target_for(out, shape, dtype, "C", (loc, scale))

@@ -13,7 +13,6 @@ from ._formulas.elementary import unit_for
 from ._formulas.status import Status
 from ._kernels.moments import safe_moments
 from ._kernels.reduction import Sample
-from ._layout import as_source, in_memory_order
 from .errors import FitError
 from .fitting import Fit, not_finite, single_fit
 
@@ -106,8 +105,8 @@ def moments(x: ArrayLike | Iterable[ArrayLike]) -> Moments:
 
 
 def _moments_of_array(x: Any) -> Moments:
-    x = in_memory_order(_checks.real_array("x", x))
-    return moments_of_sample(Sample(as_source(x), None, x.size), "x")
+    x = _checks.real_array("x", x)
+    return moments_of_sample(Sample(x, None, x.size), "x")
 
 
 def moments_of_sample(sample: Any, name: str) -> Moments:

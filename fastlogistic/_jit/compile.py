@@ -1,6 +1,5 @@
 """The decorators that compile, and the options that they share."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,7 @@ from .linking import EntryPipeline, HelperPipeline
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False, "_nrt": False}
 _ENTRY = {**_OPTIONS, "pipeline_class": EntryPipeline, "nogil": True, "no_cfunc_wrapper": True}
 _HELPER = {**_OPTIONS, "pipeline_class": HelperPipeline, "forceinline": False}
-_INLINED = {**_HELPER, "forceinline": True}
+INLINED = {**_HELPER, "forceinline": True}
 
 Function = Callable[..., Any]
 
@@ -25,36 +24,34 @@ primitive: Callable[[Function], Function] = extending.intrinsic(prefer_literal=T
 
 def inlined(function: Function) -> Function:
     """Let compiled code call `function`, which melts into its caller."""
-    return extending.register_jitable(**_INLINED)(function)
+    return extending.register_jitable(**INLINED)(function)
 
 
-def subroutine(function: Function) -> Function:
+def subroutine(function: Function, called_as: Function | None = None) -> Function:
     """Let compiled code call `function`. Python can still run it uncompiled."""
-    return extending.register_jitable(**_HELPER)(function)
+    name = called_as or function
+    extending.overload(name, jit_options=_HELPER, strict=False)(lambda *args: function)
+    return name
 
 
 def by_type(name: Function) -> Function:
     """Decorate a function that picks, from the arguments' types, the code behind `name`."""
-    return extending.overload(name, jit_options=_INLINED, strict=False)
+    return extending.overload(name, jit_options=INLINED, strict=False)
 
 
-def dispatcher(function: Function, name: str, **options: Any) -> Function:
+def dispatcher(function: Function, name: str, **options: Any) -> Any:
     """Return `function` for Python to call: compiled on first use, and cached as `name`."""
     compiled = numba.njit(**{**_ENTRY, **options})(function)
     attach_cache(compiled, name)
     return compiled
 
 
-def routine(function: Function) -> Function:
-    """Compile `function` for callers in Python and in compiled code alike."""
-    compiled = functools.cache(lambda: dispatcher(function, full_name(function)))
-
-    @functools.wraps(function)
-    def call(*args: Any) -> Any:
-        return compiled()(*args)
-
-    extending.overload(call, jit_options=_HELPER, strict=False)(lambda *args: function)
-    return call
+def named(closure: Function, variant: str) -> Function:
+    """Tell a closure from its siblings, whose symbols would otherwise collide in cached code."""
+    closure.__qualname__ = ".".join(
+        filter(None, [closure.__qualname__.replace(".<locals>", ""), variant])
+    )
+    return closure
 
 
 def full_name(function: Function) -> str:

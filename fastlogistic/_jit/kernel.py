@@ -15,12 +15,13 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .compile import Function, dispatcher, full_name, primitive, routine, subroutine
+from .compile import Function, dispatcher, named, primitive, subroutine
+from .entry import entry, routine
 from .memory import at, stack
 from .threads import MOST_THREADS, Congestion, pool_is_safe, thread_count
 
 # Times are in nanoseconds of one core's work.
-_WORTH_THE_POOL = 12_000
+WORTH_THE_POOL = 12_000
 _WORTH_NEW_THREADS = 500_000
 _BETWEEN_INTERRUPTS = 20_000_000
 _PARCEL_WORDS = 128
@@ -33,13 +34,12 @@ class Kernel:
     """Decorates `body(worker, first, last, *args)`, which does tasks `first` to `last - 1`."""
 
     def __init__(self, body: Function, variant: str = "") -> None:
-        self._body = body
-        self._name = full_name(body).replace(".<locals>", "") + variant
+        self.body = subroutine(named(body, variant))
 
     def run(self, tasks: int, cost: float, *args: Any) -> None:
         """Do all tasks, each of about `cost` ns, and return to Python often enough for Ctrl-C."""
         work = tasks * cost
-        if tasks < 2 or work < _WORTH_THE_POOL or _congestion.advises_against(work):
+        if tasks < 2 or work < WORTH_THE_POOL or _congestion.advises_against(work):
             self._enter(_NO_PARCEL, tasks, args)
             return
         parcel = np.empty(_PARCEL_WORDS)
@@ -60,19 +60,17 @@ class Kernel:
 
     @functools.cached_property
     def _enter(self) -> Function:
-        self._body.__qualname__ = self._name  # the symbols of cached closures must not collide
-        body = subroutine(self._body)
+        body = self.body
 
         def enter(parcel: Any, tasks: int, args: Any) -> int:
             """Pack the parcel for threads to use, or without one do all tasks at once."""
-            packed = at(parcel, 0) if len(parcel) else stack(_PARCEL_WORDS)
+            packed = at(parcel, 0) if parcel.shape[0] else stack(_PARCEL_WORDS)
             address = _pack_for(body, packed, args)
             if tasks:
                 _call(address, packed, 0, 0, tasks)
             return address
 
-        enter.__qualname__ = f"{self._name}.enter"
-        return dispatcher(enter, self._name)
+        return entry(subroutine(named(enter, body.__qualname__)))
 
 
 def scratch(tasks: int, size: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Pointers, and moving lanes to and from memory.
 
-Kernels pass pointers around because a pointer is one register, where an array is seven. Every
-function here takes a pointer or a contiguous array.
+Kernels pass pointers around because a pointer is one register, where an array is several. Every
+function here takes a pointer, or an array whose numbers lie in order.
 """
 
 from typing import Any, TypeAlias
@@ -10,7 +10,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .compile import by_type, primitive
+from .arrays import Array, ArrayType, stride_of
+from .compile import by_type, inlined, primitive
 from .lanes import LANES, WIDTH, LanesType, call_llvm, convert, llvm_suffix, shuffle
 
 Pointer: TypeAlias = Any
@@ -26,10 +27,17 @@ def _compiled_at(memory: Any, index: Any) -> Any:
     return lambda memory, index: _pointer(memory, index)
 
 
+@inlined
+def row_of(array: Array, row: int) -> Pointer:
+    return at(array, row * stride_of(array, 0))
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     memory, start = signature.args[0], values[0]
     if isinstance(memory, types.Array):
         start = context.make_array(memory)(context, builder, start).data
+    elif isinstance(memory, ArrayType):
+        start = builder.extract_value(start, 0)
     return builder.gep(start, [values[1]])
 
 
@@ -41,7 +49,7 @@ def _pointer(typer: Any, memory: Any, index: Any) -> Any:
 @primitive
 def stack(typer: Any, size: Any, model: Any = None) -> Any:
     """Room for `size` doubles, or numbers like `model`, until the caller returns."""
-    dtype = model or types.float64
+    dtype = types.unliteral(model) if model else types.float64
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         with builder.goto_entry_block():
@@ -50,6 +58,16 @@ def stack(typer: Any, size: Any, model: Any = None) -> Any:
         return room
 
     return types.CPointer(dtype)(size, model or types.none), emit
+
+
+@primitive
+def recast(typer: Any, pointer: Any, model: Any) -> Any:
+    """The same memory, as room for numbers like those that `model` points to."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], values[1].type)
+
+    return model(pointer, model), emit
 
 
 @primitive
@@ -107,6 +125,22 @@ def load(typer: Any, memory: Any, index: Any, count: Any) -> Any:
         return builder.load(address, align=alignment)
 
     return lanes(memory, types.intp, count), emit
+
+
+@primitive
+def load_every(typer: Any, memory: Any, index: Any, stride: Any) -> Any:
+    """WIDTH values from `index` on that lie `stride` apart."""
+    lanes = LanesType(memory.dtype, WIDTH)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        result = context.get_value_type(lanes)(ir.Undefined)
+        for lane in range(WIDTH):
+            result = builder.insert_element(result, builder.load(address), cgutils.int32_t(lane))
+            address = builder.gep(address, [values[2]])
+        return result
+
+    return lanes(memory, types.intp, types.intp), emit
 
 
 @primitive
@@ -168,8 +202,8 @@ def store_until(typer: Any, memory: Any, index: Any, end: Any, x: Any) -> Any:
 def transpose(
     typer: Any, memory: Any, row_stride: Any, columns: Any, target: Any, column_stride: Any
 ) -> Any:
-    """Store the first `columns` columns, WIDTH at most, of WIDTH rows as doubles."""
-    stored, doubles = LanesType(memory.dtype, WIDTH), LanesType(types.float64, WIDTH)
+    """Store the first `columns` columns, WIDTH at most, of WIDTH rows as the target's rows."""
+    stored, wanted = LanesType(memory.dtype, WIDTH), LanesType(target.dtype, WIDTH)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         start, stride, remaining, first_column, spacing = values
@@ -178,7 +212,7 @@ def transpose(
             place = [start, builder.mul(stride, stride.type(row))]
             address, alignment = _access(context, builder, signature, place, stored)
             part = _load_first(context, builder, address, alignment, remaining, stored)
-            parts.append(convert(context, builder, part, stored, doubles))
+            parts.append(convert(context, builder, part, stored, wanted))
         # Swap the off-diagonal blocks of ever larger squares.
         for size in (1 << k for k in range(WIDTH.bit_length() - 1)):
             low = [k + WIDTH - size if k & size else k for k in range(WIDTH)]
@@ -190,6 +224,6 @@ def transpose(
         for k, part in enumerate(parts):
             with builder.if_then(builder.icmp_signed(">", remaining, remaining.type(k))):
                 address = builder.gep(first_column, [builder.mul(spacing, spacing.type(k))])
-                builder.store(part, builder.bitcast(address, part.type.as_pointer()), align=8)
+                builder.store(part, builder.bitcast(address, part.type.as_pointer()), align=1)
 
     return types.none(memory, types.intp, types.intp, target, types.intp), emit

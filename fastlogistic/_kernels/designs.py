@@ -14,7 +14,7 @@ from .._formulas.normal import normal_pair
 from .._jit.compile import inlined
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, Lanes, fma, splat, where
-from .._jit.memory import at, load_until, store_until
+from .._jit.memory import at, load_until, row_of, store_until
 from .._jit.shuffles import counting, interleave
 
 ROWS_PER_TASK = 1024
@@ -47,14 +47,14 @@ def draw_samples(
     Y: np.ndarray,
 ) -> None:
     """Fill X (reps, d, n) and Y (reps, n). `baseline` is each row's log odds without X."""
-    _, d, n = X.shape
+    d, n = X.shape[1], X.shape[2]
     even_n, tasks_per_rep = n + (n & 1), (n + ROWS_PER_TASK - 1) // ROWS_PER_TASK
     # Stretching independent normals along their mean gives any common correlation, negative too.
     own = math.sqrt(1 - columns.parameter)
     shared = (math.sqrt(1 + (d - 1) * columns.parameter) - own) / d
     for task in range(first, last):
         rep, part = divmod(task, tasks_per_rep)
-        stream, x = first_rep + rep, at(X[rep], 0)
+        stream, x = first_rep + rep, row_of(X, rep)
         for i in range(part * ROWS_PER_TASK, min(n, (part + 1) * ROWS_PER_TASK), LANES):
             row_sum = splat(0.0, LANES)
             for j in range(d):
@@ -75,5 +75,5 @@ def draw_samples(
                 eta = fma(value, slopes[j], eta)
             u, v = _pairs(key, stream, i)
             store_until(
-                Y[rep], i, n, where(logistic.logit_inside(interleave(u, v)) < eta, 1.0, 0.0)
+                row_of(Y, rep), i, n, where(logistic.logit_inside(interleave(u, v)) < eta, 1.0, 0.0)
             )

@@ -31,6 +31,6 @@ def log_ratio_moments(
 
 @Kernel
 def kl_of_pairs(worker: int, first: int, last: int, pairs: np.ndarray, out: np.ndarray) -> None:
-    """`pairs` has the rows loc_p, scale_p, loc_q and scale_q."""
+    """`pairs` has loc_p, scale_p, loc_q and scale_q on its last axis."""
     for i in range(first, last):
-        out[i] = divergence.kl(pairs[0, i], pairs[1, i], pairs[2, i], pairs[3, i])
+        out[i] = divergence.kl(pairs[4 * i], pairs[4 * i + 1], pairs[4 * i + 2], pairs[4 * i + 3])

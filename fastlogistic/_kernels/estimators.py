@@ -62,6 +62,9 @@ def by_likelihood(sample: Any, held: Held) -> Estimate:
     return climb(exact_derivatives, sample, start, count, held)
 
 
+ESTIMATORS = {"moments": by_moments, "mle": by_likelihood, "lmoments": by_lmoments}
+
+
 @subroutine
 def climb(
     derivatives_of: Function, sample: Any, point: Point, count: float, held: Held

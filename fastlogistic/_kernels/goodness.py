@@ -4,10 +4,10 @@ import numpy as np
 
 from .._formulas import logistic
 from .._formulas.estimates import NOTHING_HELD
-from .._jit.compile import routine
+from .._jit.entry import routine
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, fma, like, maximum, splat, where, widen
-from .._jit.memory import Pointer, aligned, at, load_until
+from .._jit.memory import Pointer, aligned, load_until, row_of
 from .._jit.shuffles import counting, largest, total
 from .estimators import by_likelihood
 from .reduction import Sample
@@ -50,7 +50,7 @@ def null_statistics(
     room: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    buffer = aligned(at(room[worker], 0))
+    buffer = aligned(row_of(room, worker))
     for rep in range(first, last):
         ordered = sort_into(fetch(nth_row(draws, rep, n), 0, n, buffer), n, buffer)
         estimate = by_likelihood(Sample(ordered, None, n), NOTHING_HELD)

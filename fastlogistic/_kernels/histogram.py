@@ -6,10 +6,11 @@ earlier cells, and only a draw that passes an edge within its own cell needs a s
 
 import numpy as np
 
-from .._jit.compile import inlined, routine, subroutine
+from .._jit.compile import inlined, subroutine
+from .._jit.entry import routine
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, Lanes, like, maximum, minimum, only, splat
-from .._jit.memory import Pointer, at, load, stack, store
+from .._jit.memory import Pointer, at, load, row_of, stack, store
 from .reduction import BLOCK
 from .sources import TILE, TILE_ROOM, Draws, fetch
 
@@ -26,8 +27,8 @@ def _cell(x: Lanes, grid: Grid) -> Lanes:
 
 @routine
 def count_edges_by_cell(edges: np.ndarray, grid: Grid, counts: np.ndarray) -> None:
-    for edge in edges:
-        counts[only(_cell(splat(edge, 1), grid)) + 1] += 1
+    for k in range(edges.shape[0]):
+        counts[only(_cell(splat(edges[k], 1), grid)) + 1] += 1
 
 
 @Kernel
@@ -45,7 +46,7 @@ def count_draws(
 ) -> None:
     """Add to `counts[worker, k]` the draws that have k edges at or below them."""
     buffer, cells = stack(TILE_ROOM), stack(TILE_ROOM, np.int32(0))
-    before, edge, tally = at(edges_before, 0), at(edges, 0), at(counts[worker], 0)
+    before, edge, tally = at(edges_before, 0), at(edges, 0), row_of(counts, worker)
     next_edge = at(next_edges, 0)
     for start in range(first * BLOCK, min(last * BLOCK, n), TILE):
         count = min(TILE, n - start)

@@ -5,88 +5,98 @@ from typing import Any
 
 from numba import types
 
-from .._jit.compile import Function, by_type
+from .._jit.arrays import Array, size_of
+from .._jit.compile import Function, by_type, inlined, named
 from .._jit.kernel import Kernel
 from .._jit.lanes import MANY_LANES, Lanes, like, widen
 from .._jit.memory import Pointer, load_until, stack, store_until
-from .sources import TILE, TILE_ROOM, Source, cost_of, fetch
+from .sources import TILE, TILE_ROOM, Source, fetch, opened
+from .walks import AXES_ROOM
+
+#: About how many nanoseconds a value takes.
+COST = 0.6
 
 
-def apply(
-    formula: Function, x: Source, parameters: Any, precision: Any, outs: tuple[Any, ...]
-) -> None:
-    """Fill flat arrays with `formula(x, loc, scale)`, worked out in the type of `precision`.
+def apply(formula: Function, x: Source, loc: Any, scale: Any, outs: tuple[Array, ...]) -> None:
+    """Fill contiguous arrays of one layout with `formula(x, loc, scale)`.
 
-    `parameters` is None for the standard distribution, or (loc, scale) as floats or as sources.
+    `loc` and `scale` are two floats or two arrays. Arrays broadcast to the shape of the results.
     """
-    tiles = -(-outs[0].size // TILE)
-    _kernel(formula).run(tiles, TILE * (0.4 + cost_of(x)), x, parameters, precision, outs)
+    kernel_of(formula).run(-(-outs[0].size // TILE), COST * TILE, x, loc, scale, outs)
 
 
 @functools.cache
-def _kernel(formula: Function) -> Kernel:
-    def apply(
-        worker: int, first: int, last: int, x: Source, parameters: Any, precision: Any, outs: Any
+def kernel_of(formula: Function) -> Kernel:
+    def over_tile(x: Pointer, loc: Any, scale: Any, outs: Any, start: int, count: int) -> None:
+        for i in range(0, count, MANY_LANES):
+            value = _precise_enough(load_until(x, i, count, MANY_LANES), outs[0])
+            parameters = _lanes(loc, i, count, widen(value)), _lanes(scale, i, count, widen(value))
+            _store_each(outs, start + i, start + count, formula(value, *parameters))
+
+    def over_tiles(
+        worker: int, first: int, last: int, x: Source, loc: Source, scale: Source, outs: Any
     ) -> None:
-        x_buffer, loc_buffer, scale_buffer = stack(TILE_ROOM), stack(TILE_ROOM), stack(TILE_ROOM)
+        buffers = stack(TILE_ROOM), stack(TILE_ROOM), stack(TILE_ROOM)
+        frame, size = outs[0], size_of(outs[0])
+        values = opened(x, frame, 0, stack(AXES_ROOM, 0))
+        locs = opened(loc, frame, 0, stack(AXES_ROOM, 0))
+        scales = opened(scale, frame, 0, stack(AXES_ROOM, 0))
         for start in range(first * TILE, last * TILE, TILE):
-            count = min(TILE, len(outs[0]) - start)
-            values = fetch(x, start, count, x_buffer)
-            tile = _fetch_parameters(parameters, start, count, loc_buffer, scale_buffer)
-            for i in range(0, count, MANY_LANES):
-                value = like(load_until(values, i, count, MANY_LANES), precision)
-                loc, scale = _load_parameters(tile, i, count, widen(value))
-                store_each(outs, start + i, start + count, formula(value, loc, scale))
+            count = min(TILE, size - start)
+            tile = fetch(values, start, count, buffers[0])
+            if _are_standard(loc, scale):
+                # The compiler folds these into the formula, which saves a division.
+                over_tile(tile, 0.0, 1.0, outs, start, count)
+            else:
+                loc_tile = fetch(locs, start, count, buffers[1])
+                scale_tile = fetch(scales, start, count, buffers[2])
+                over_tile(tile, loc_tile, scale_tile, outs, start, count)
 
-    return Kernel(apply, f".{formula.__name__}")
+    inlined(named(over_tile, formula.__name__))
+    return Kernel(over_tiles, formula.__name__)
 
 
-def store_each(outs: Any, index: int, end: int, results: Any) -> None:
+def _are_standard(loc: Source, scale: Source) -> Any:
+    """Whether they are the numbers 0 and 1."""
+
+
+def _precise_enough(x: Lanes, out: Array) -> Lanes:
+    """Doubles, unless both the values and the results are singles."""
+
+
+def _lanes(parameter: Any, index: int, end: int, model: Lanes) -> Lanes:
+    """A number, or part of a tile, in lanes like `model`."""
+
+
+def _store_each(outs: Any, index: int, end: int, results: Any) -> None:
     """Store a formula's result, or each of a tuple of them, in its own array."""
 
 
-@by_type(store_each)
+@by_type(_are_standard)
+def _pick_test(loc: Any, scale: Any) -> Any:
+    if isinstance(loc, types.Float):
+        return lambda loc, scale: loc == 0 and scale == 1
+    return lambda loc, scale: False
+
+
+@by_type(_precise_enough)
+def _pick_precision(x: Any, out: Any) -> Any:
+    return (lambda x, out: x) if x.dtype == out.dtype else (lambda x, out: widen(x))
+
+
+@by_type(_lanes)
+def _pick_load(parameter: Any, index: Any, end: Any, model: Any) -> Any:
+    if isinstance(parameter, types.Float):
+        return lambda parameter, index, end, model: like(parameter, model)
+    return lambda parameter, index, end, model: widen(load_until(parameter, index, end, MANY_LANES))
+
+
+@by_type(_store_each)
 def _pick_store(outs: Any, index: Any, end: Any, results: Any) -> Any:
     def several(outs: Any, index: Any, end: Any, results: Any) -> None:
         store_until(outs[0], index, end, results[0])
-        store_each(outs[1:], index, end, results[1:])
+        _store_each(outs[1:], index, end, results[1:])
 
     if isinstance(results, types.BaseTuple):
         return several if len(results) else lambda outs, index, end, results: None
     return lambda outs, index, end, results: store_until(outs[0], index, end, results)
-
-
-def _fetch_parameters(
-    parameters: Any, first: int, count: int, loc_buffer: Pointer, scale_buffer: Pointer
-) -> Any:
-    """Fetch loc and scale if they are sources."""
-
-
-def _load_parameters(tile: Any, index: int, end: int, model: Lanes) -> Any:
-    """Lanes of loc and scale. The compiler folds the standard ones into the formula."""
-
-
-def _are_sources(parameters: Any) -> bool:
-    return isinstance(parameters, types.BaseTuple) and not isinstance(parameters[0], types.Float)
-
-
-@by_type(_fetch_parameters)
-def _pick_fetch(parameters: Any, first: Any, count: Any, loc_buffer: Any, scale_buffer: Any) -> Any:
-    if _are_sources(parameters):
-        return lambda parameters, first, count, loc_buffer, scale_buffer: (
-            fetch(parameters[0], first, count, loc_buffer),
-            fetch(parameters[1], first, count, scale_buffer),
-        )
-    return lambda parameters, first, count, loc_buffer, scale_buffer: parameters
-
-
-@by_type(_load_parameters)
-def _pick_load(tile: Any, index: Any, end: Any, model: Any) -> Any:
-    if isinstance(tile, types.NoneType):
-        return lambda tile, index, end, model: (like(0.0, model), like(1.0, model))
-    if _are_sources(tile):
-        return lambda tile, index, end, model: (
-            widen(load_until(tile[0], index, end, MANY_LANES)),
-            widen(load_until(tile[1], index, end, MANY_LANES)),
-        )
-    return lambda tile, index, end, model: (like(tile[0], model), like(tile[1], model))

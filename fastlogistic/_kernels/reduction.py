@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.tuple import tuple_setitem
 
-from .._jit.compile import Function, by_type, dispatcher, full_name, subroutine
+from .._jit.compile import Function, by_type, named, subroutine
+from .._jit.entry import entry
 from .._jit.kernel import Kernel
-from .._jit.memory import at
+from .._jit.memory import stack
 from .._progress import report
-from .sources import Source, cost_of
+from .sources import Source, cost_of, opened
+from .walks import AXES_ROOM
 
 BLOCK = 16_384
 # Partial results are merged after each round, so memory does not grow with the sample.
@@ -50,25 +52,25 @@ def reduction(
             setting: Any,
             partials: Any,
         ) -> None:
+            values = opened(sample.values, sample.values, 0, stack(AXES_ROOM, 0))
+            paired = opened(sample.paired, sample.values, 0, stack(AXES_ROOM, 0))
             for block in range(first, last):
                 begin = start + block * BLOCK
                 end = min(begin + BLOCK, sample.size)
-                result = partial(sample.values, sample.paired, begin, end, setting)
+                result = partial(values, paired, begin, end, setting)
                 for k in range(len(empty)):
-                    at(partials, block * len(empty))[k] = result[k]
+                    partials[block * len(empty) + k] = result[k]
 
         def fold(result: Any, partials: Any, count: int) -> Any:
             for block in range(count):
                 part = empty
                 for k in range(len(empty)):
-                    part = tuple_setitem(part, k, at(partials, block * len(empty))[k])
+                    part = tuple_setitem(part, k, partials[block * len(empty) + k])
                 result = merge(result, part)
             return result
 
-        name = full_name(partial)
-        fold.__qualname__ = f"{name}.fold"
-        kernel = Kernel(blocks, f".{partial.__name__}")
-        compiled_fold = functools.cache(lambda: dispatcher(fold, fold.__qualname__))
+        kernel = Kernel(blocks, partial.__name__)
+        compiled_fold = entry(subroutine(named(fold, partial.__name__)))
 
         @functools.wraps(partial)
         def reduce(sample: Any, setting: Any) -> Any:
@@ -81,14 +83,14 @@ def reduction(
                 kernel.run(
                     count, BLOCK * (cost + cost_of(sample.values)), sample, start, setting, partials
                 )
-                result = compiled_fold()(result, partials, count)
+                result = compiled_fold(result, partials, count)
                 report(start + count * BLOCK, sample.size)
             return result
 
         def on_this_thread(sample: Any, setting: Any) -> Any:
             return partial(sample.values, sample.paired, 0, sample.size, setting)
 
-        on_this_thread.__qualname__ = f"{name}.serial"
+        named(on_this_thread, partial.__name__)
         by_type(reduce)(lambda sample, setting: on_this_thread)
         return reduce
 

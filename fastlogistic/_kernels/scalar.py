@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 
 from .._formulas import logistic, philox
-from .._jit.compile import Function, by_type, dispatcher, inlined
+from .._jit.compile import Function, by_type, inlined, named
 from .._jit.kernel import Kernel
 from .._jit.lanes import Lanes, only, splat, where
 
@@ -22,14 +22,7 @@ def on_scalars(formula: Function, precision: type = np.float64) -> Function:
         value = splat(precision(x) if usable else precision(math.nan), 1)
         return _numbers(formula(value, splat(np.float64(loc), 1), splat(np.float64(scale), 1)))
 
-    evaluate.__qualname__ = f"scalar.{formula.__name__}.{precision.__name__}"
-    return inlined(evaluate)
-
-
-@functools.cache
-def on_floats(formula: Function) -> Function:
-    evaluate = on_scalars(formula)
-    return dispatcher(evaluate, evaluate.__qualname__, nogil=False)
+    return inlined(named(evaluate, f"{formula.__name__}.{precision.__name__}"))
 
 
 def _numbers(results: Any) -> Any:
@@ -56,5 +49,5 @@ def standard_draw(key: tuple[int, int], stream: int, index: int) -> float:
 def draws_at(
     worker: int, first: int, last: int, key: Any, streams: Any, indices: Any, out: Any
 ) -> None:
-    for i in range(np.uint64(first), np.uint64(last)):
+    for i in range(first, last):
         out[i] = standard_draw(key, streams[i], indices[i])

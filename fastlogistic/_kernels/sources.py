@@ -1,7 +1,7 @@
 """Where a kernel's values come from: memory in any layout, or the random stream.
 
-A source is a contiguous array, a pointer, one of the tuples below, or None for absent weights.
-Kernels read any of them a tile at a time through `fetch`.
+A source is an array, a pointer, one of the tuples below, a float that stands for all values, or
+None for absent weights. A kernel calls `opened`, and then reads it a tile at a time with `fetch`.
 """
 
 from typing import Any, NamedTuple
@@ -10,10 +10,12 @@ import numpy as np
 from numba import types
 
 from .._formulas import logistic, philox
-from .._jit.compile import by_type, inlined, subroutine
-from .._jit.lanes import LANES, MANY_LANES, WIDTH, Lanes, like, splat, where, widen
-from .._jit.memory import Pointer, at, load_until, store, transpose
+from .._jit.arrays import Array, ArrayType
+from .._jit.compile import by_type, inlined, named
+from .._jit.lanes import MANY_LANES, Lanes, like, splat, where, widen
+from .._jit.memory import Pointer, at, load_until, store
 from .._jit.shuffles import counting, interleave
+from .walks import Walk, fetch_walk, plan_walk
 
 #: Values in a tile, which stays in the first-level cache.
 TILE = 1024
@@ -22,16 +24,6 @@ SLACK = 2 * MANY_LANES
 TILE_ROOM = TILE + SLACK
 
 Source = Any
-
-
-class Strided(NamedTuple):
-    """An array of any strides, read in C order from element `start` on."""
-
-    memory: np.ndarray
-    origin: int
-    #: A row of (length, stride) for each axis, the last axis first.
-    axes: np.ndarray
-    start: int
 
 
 class Uniforms(NamedTuple):
@@ -48,9 +40,19 @@ class Draws(NamedTuple):
     scale: float
 
 
+@inlined
+def later_stream(draws: Draws, distance: int) -> Draws:
+    key, stream, offset = draws.uniforms
+    return Draws(Uniforms(key, stream + distance, offset), draws.loc, draws.scale)
+
+
 def cost_of(source: Source) -> float:
     """About how many nanoseconds it takes to fetch a value."""
-    return 0.5 if isinstance(source, tuple) else 0.0
+    return 0.0 if type(source) is np.ndarray and source.flags.forc else 0.5
+
+
+def opened(source: Source, frame: Array, leading: int, axes: Pointer) -> Source:
+    """The source, ready for `fetch`. For an array the other arguments are those of `plan_walk`."""
 
 
 def fetch(source: Source, first: int, count: int, buffer: Pointer) -> Pointer:
@@ -65,10 +67,17 @@ def load_weights(weights: Pointer, index: int, end: int, model: Lanes) -> Lanes:
     """Weights for the lanes of `model`: ones if there are none, and zeros from `end` on."""
 
 
+@by_type(opened)
+def _opened(source: Any, frame: Any, leading: Any, axes: Any) -> Any:
+    if isinstance(source, ArrayType):
+        return lambda source, frame, leading, axes: plan_walk(source, frame, leading, axes)
+    return lambda source, frame, leading, axes: source
+
+
 @by_type(fetch)
 def _fetch(source: Any, first: Any, count: Any, buffer: Any) -> Any:
-    if isinstance(source, types.NoneType):
-        return lambda source, first, count, buffer: None
+    if isinstance(source, types.NoneType | types.Float):
+        return lambda source, first, count, buffer: source
     if isinstance(source, types.BaseNamedTuple):
         return _FETCHERS[source.instance_class]
     return lambda source, first, count, buffer: at(source, first)
@@ -76,17 +85,16 @@ def _fetch(source: Any, first: Any, count: Any, buffer: Any) -> Any:
 
 @by_type(nth_row)
 def _nth_row(source: Any, row: Any, length: Any) -> Any:
-    def of_strided(source: Any, row: Any, length: Any) -> Any:
-        return Strided(source.memory, source.origin, source.axes, row * length)
+    def of_walk(source: Any, row: Any, length: Any) -> Any:
+        return Walk(source.memory, source.axes, row * length)
 
     def of_draws(source: Any, row: Any, length: Any) -> Any:
-        key, stream, offset = source.uniforms
-        return Draws(Uniforms(key, stream + row, offset), source.loc, source.scale)
+        return later_stream(source, row)
 
     if isinstance(source, types.NoneType):
         return lambda source, row, length: None
     if isinstance(source, types.BaseNamedTuple):
-        return {Strided: of_strided, Draws: of_draws}[source.instance_class]
+        return {Walk: of_walk, Draws: of_draws}[source.instance_class]
     return lambda source, row, length: at(source, row * length)
 
 
@@ -105,47 +113,6 @@ def _load_weights(weights: Any, index: Any, end: Any, model: Any) -> Any:
     return ones if isinstance(weights, types.NoneType) else given
 
 
-def _fetch_strided(source: Strided, first: int, count: int, buffer: Pointer) -> Pointer:
-    _gather(at(source.memory, source.origin), source.axes, source.start + first, count, buffer)
-    return buffer
-
-
-@subroutine
-def _gather(memory: Pointer, axes: np.ndarray, first: int, count: int, buffer: Pointer) -> None:
-    """Copy runs along the last axis. Only every sweep of the axis before it costs divisions."""
-    (length, stride), (lines, line_stride) = (axes[0, 0], axes[0, 1]), (axes[1, 0], axes[1, 1])
-    done = 0
-    while done < count:
-        rest, column = divmod(first + done, length)
-        rest, line = divmod(rest, lines)
-        place = line * line_stride
-        for axis in range(2, len(axes)):
-            rest, index = divmod(rest, axes[axis, 0])
-            place += index * axes[axis, 1]
-        while line < lines and done < count:
-            side_by_side = line_stride == 1 and column == 0 and length >= WIDTH
-            if side_by_side and line + WIDTH <= lines and done + WIDTH * length <= count:
-                for i in range(0, length, WIDTH):
-                    corner = min(i, length - WIDTH)
-                    target = at(buffer, done + corner)
-                    transpose(at(memory, place + corner * stride), stride, WIDTH, target, length)
-                done, place, line = done + WIDTH * length, place + WIDTH, line + WIDTH
-                continue
-            run = min(length - column, count - done)
-            _copy_run(at(memory, place + column * stride), stride, run, at(buffer, done))
-            done, place, line, column = done + run, place + line_stride, line + 1, 0
-
-
-@inlined
-def _copy_run(memory: Pointer, stride: int, count: int, buffer: Pointer) -> None:
-    if stride == 0:
-        for i in range(0, count, LANES):
-            store(buffer, i, splat(memory[0], LANES))
-    else:
-        for i in range(count):
-            buffer[i] = memory[i * stride]
-
-
 def _generator(formula: Any) -> Any:
     """Make the loop that fills a buffer with `formula` of a stream's uniforms."""
 
@@ -161,15 +128,14 @@ def _generator(formula: Any) -> Any:
             store(buffer, i, formula(u, like(loc, u), like(scale, u)))
         return at(buffer, skipped)
 
-    generate.__qualname__ = f"generate_{formula.__name__}"
-    return inlined(generate)
+    return inlined(named(generate, formula.__name__))
 
 
 _generate_uniforms = _generator(logistic.identity)
 _generate_draws = _generator(logistic.draw)
 
 _FETCHERS = {
-    Strided: _fetch_strided,
+    Walk: fetch_walk,
     Uniforms: lambda source, first, count, buffer: _generate_uniforms(
         source, first, count, buffer, 0.0, 1.0
     ),

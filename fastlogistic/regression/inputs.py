@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _checks
+from .._jit.arrays import stride_of
 from .._kernels.regression.state import Model, Rows
-from .._layout import flat, span
 
 METHODS = ("mle", "firth")
 #: The solver keeps a few matrices of this side: 3 GB at the limit.
 MOST_COLUMNS = 10_000
-_ABSENT = flat(np.empty(0))
+_ABSENT = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,15 @@ class Data:
 
     def rows(self) -> Rows:
         """The first fit's rows, where X or y is a stack."""
-        memory, origin, strides = span(self.X)
-        weights, offsets = self.weights, self.offsets
+        X, weights, offsets = self.X, self.weights, self.offsets
         return Rows(
-            memory,
-            origin,
-            strides[-2],
-            strides[-1],
-            self.X.shape[-2],
-            flat(self.y),
-            _ABSENT if weights is None else flat(weights),
-            _ABSENT if offsets is None else flat(offsets),
+            X,
+            stride_of(X, -2),
+            stride_of(X, -1),
+            X.shape[-2],
+            self.y,
+            _ABSENT if weights is None else weights,
+            _ABSENT if offsets is None else offsets,
             weights is not None,
             offsets is not None,
         )
@@ -116,12 +114,10 @@ def numbered(count: int) -> tuple[str, ...]:
 
 
 def vector(name: str, value: Any, n: int) -> np.ndarray:
-    """One double for each row of X. A single number stands for all."""
+    """One double for each row of X, in order in memory. A single number stands for all."""
     array = _checks.double_array(name, value)
-    if array.shape == (n,):
-        return array
-    if array.shape == (n, 1):
-        return array[:, 0]
+    if array.shape in ((n,), (n, 1)):
+        return array.ravel()
     if array.ndim == 0 and name != "y":
         return np.full(n, array)
     found = f"{len(array)} values" if array.ndim == 1 else f"shape {array.shape}"

@@ -9,7 +9,6 @@ from .._jit.kernel import scratch
 from .._kernels.regression.prediction import HEIGHT, multiply
 from .._kernels.regression.state import Model
 from .._kernels.regression.tiles import tile_size
-from .._layout import flat
 from . import inputs
 from .diagnosis import not_finite
 
@@ -30,7 +29,9 @@ def times(X: np.ndarray, coef: np.ndarray, intercept: bool, names: tuple[str, ..
     result, tiles = np.empty(len(X)), -(-len(X) // HEIGHT)
     rows, model = inputs.Data(X, result).rows(), Model(len(coef), intercept, False, 0.0, -1)
     room = scratch(tiles, tile_size(model.size, HEIGHT))
-    multiply.run(tiles, 0.4 * HEIGHT * model.size, rows, model, flat(coef), room, result)
+    multiply.run(
+        tiles, 0.4 * HEIGHT * model.size, rows, model, np.ascontiguousarray(coef), room, result
+    )
     if np.count_nonzero(np.isfinite(result)) < len(X):
         raise ValueError(not_finite(X, names))
     return result

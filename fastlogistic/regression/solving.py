@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._formulas.status import Status
+from .._jit.arrays import stride_of
 from .._jit.kernel import scratch
 from .._kernels.regression import small, steps
 from .._kernels.regression.newton import MOST_STEPS, search
@@ -26,7 +27,6 @@ from .._kernels.regression.state import (
 )
 from .._kernels.regression.sweep import EVERYTHING, NO_HESSIAN, length_of_sums, sweep_parts
 from .._kernels.regression.tiles import HEIGHT, tile_in, tile_size
-from .._layout import span
 from .inputs import Data
 
 _LARGE = 1_500_000  # nanoseconds of one thread's work
@@ -63,7 +63,7 @@ def solve_batch(data: Data, model: Model, records: np.ndarray) -> None:
                 replace(data, X=data.X[rep] if stacked else data.X, y=data.y[rep]), model
             )[0]
         return
-    batch = small.Batch(data.rows(), span(data.X)[2][0] if stacked else 0)
+    batch = small.Batch(data.rows(), stride_of(data.X, 0) if stacked else 0)
     room = scratch(reps, small.room_size(model.size))
     small.fit_batch.run(reps, small.cost_of_fit(n, model), batch, model, room, records)
 

@@ -11,7 +11,6 @@ from .._kernels.batch import fit_rows
 from .._kernels.designs import ROWS_PER_TASK, Columns, draw_samples
 from .._kernels.regression import small
 from .._seeds import key_of
-from ..fitting import ESTIMATORS, LONGEST_ROW, fit_long_row
 from ..fused import draws
 from ..regression import inputs, solving
 from ..regression.prediction import times
@@ -68,21 +67,12 @@ class FitPlan:
         return sample(self.n, self.loc, self.scale, seed=seed, stream=rep)
 
     def run(self, seed: Any, first: int, out: Results) -> None:
-        reps = out.status.shape[1]
+        rows = draws(self.n, self.loc, self.scale, seed, first, 0)
         for k, method in enumerate(self.methods):
-            if self.n <= LONGEST_ROW:
-                rows = draws(self.n, self.loc, self.scale, seed, first, 0)
-                found = fit_rows(ESTIMATORS[method], method == "lmoments", reps, rows, NOTHING_HELD)
-            else:
-                found = np.transpose([self._long(method, seed, first + r) for r in range(reps)])
+            found = fit_rows(method, out.status.shape[1:], rows, NOTHING_HELD)
             for j in range(2):
                 out.estimates[k, :, j], out.se[k, :, j] = found[j], found[2 + j]
             out.status[k] = found[-1]
-
-    def _long(self, method: str, seed: Any, rep: int) -> Any:
-        if method == "lmoments":
-            return fit_long_row(self.data(seed, rep), None, method, NOTHING_HELD)
-        return ESTIMATORS[method](draws(self.n, self.loc, self.scale, seed, rep, 0), NOTHING_HELD)
 
     def describe(self) -> tuple[dict[str, Any], np.ndarray]:
         """Settings that JSON can hold, and the design matrix, empty if there is none."""

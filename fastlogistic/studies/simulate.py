@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks
+from .._kernels.estimators import ESTIMATORS
 from .._seeds import Seed, settle
-from ..fitting import ESTIMATORS
 from ..fused import draws
 from ..regression import inputs
 from ..regression.diagnosis import not_finite

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._jit.kernel import Kernel
 from ..._jit.lanes import LANES, fma, splat
-from ..._jit.memory import aligned, at, load, store_until
+from ..._jit.memory import aligned, load, row_of, store_until
 from .state import Model, Rows
 from .tiles import fill, tile_in
 
@@ -22,12 +22,12 @@ def multiply(
     room: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    tile = tile_in(aligned(at(room[worker], 0)), HEIGHT)
+    tile = tile_in(aligned(row_of(room, worker)), HEIGHT)
     for start in range(first * HEIGHT, last * HEIGHT, HEIGHT):
         count = min(HEIGHT, rows.size - start)
         fill(tile, rows, start, count, model, True)
         for i in range(0, count, LANES):
             result = splat(0.0, LANES)
             for j in range(model.size):
-                result = fma(load(tile.columns, j * tile.stride + i, LANES), at(coef, 0)[j], result)
+                result = fma(load(tile.columns, j * tile.stride + i, LANES), coef[j], result)
             store_until(out, start + i, rows.size, result)

@@ -8,7 +8,7 @@ import numpy as np
 from ..._formulas.status import Status
 from ..._jit.compile import inlined
 from ..._jit.kernel import Kernel
-from ..._jit.memory import Pointer, aligned, at
+from ..._jit.memory import Pointer, aligned, at, row_of
 from .newton import MOST_STEPS, TOLERANCE, search
 from .state import LOSS, Model, Rows, solver_in, solver_size
 from .steps import choose_frame, finish, start, tally
@@ -71,7 +71,6 @@ def fit_batch(
     for rep in range(first, last):
         rows = Rows(
             at(shared.memory, rep * batch.stride),
-            shared.origin,
             shared.row_stride,
             shared.column_stride,
             shared.size,
@@ -81,4 +80,4 @@ def fit_batch(
             shared.has_weights,
             shared.has_offsets,
         )
-        fit_small(rows, model, at(room[worker], 0), at(records[rep], 0))
+        fit_small(rows, model, row_of(room, worker), row_of(records, rep))

@@ -16,10 +16,9 @@ LEVERAGE = MOVED
 
 
 class Rows(NamedTuple):
-    """X[i, j] is memory[origin + i * row_stride + j * column_stride]."""
+    """X[i, j] is memory[i * row_stride + j * column_stride]."""
 
     memory: Pointer
-    origin: int
     row_stride: int
     column_stride: int
     size: int

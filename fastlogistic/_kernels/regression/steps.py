@@ -4,7 +4,8 @@ import math
 
 from ..._formulas.elementary import unit_for
 from ..._formulas.status import Status
-from ..._jit.compile import routine, subroutine
+from ..._jit.compile import subroutine
+from ..._jit.entry import routine
 from ..._jit.lanes import LANES, fma, splat
 from ..._jit.memory import Pointer, at, load_until
 from ..._jit.shuffles import total
@@ -35,7 +36,7 @@ def choose_frame(rows: Rows, solver: Solver) -> None:
     spacing = 1 + rows.size // _ROWS_FOR_A_FRAME
     solver.unit[0], solver.centre[0] = 1.0, 0.0
     for j in range(model.intercept, model.size):
-        column = at(rows.memory, rows.origin + (j - model.intercept) * rows.column_stride)
+        column = at(rows.memory, (j - model.intercept) * rows.column_stride)
         size = mean = 0.0
         i = seen = 0
         while i < rows.size:

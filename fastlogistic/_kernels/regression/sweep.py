@@ -10,7 +10,7 @@ from ..._formulas.elementary import exp_negative, log1p
 from ..._jit.compile import by_type, inlined, subroutine
 from ..._jit.kernel import Kernel
 from ..._jit.lanes import LANES, fma, maximum, splat, where
-from ..._jit.memory import Pointer, aligned, at, load, load_until, store
+from ..._jit.memory import Pointer, aligned, at, load, load_until, row_of, store
 from ..._jit.shuffles import largest, product, total
 from . import tiles
 from .state import (
@@ -79,10 +79,10 @@ def sweep_parts(
     partials: np.ndarray,
 ) -> None:
     """Sum the rows between each pair of cuts, a tile of `height` every `spacing` rows."""
-    tile, solver = tiles.tile_in(aligned(at(room[worker], 0)), height), solver_in(memory, model)
+    tile, solver = tiles.tile_in(aligned(row_of(room, worker)), height), solver_in(memory, model)
     for part in range(first, last):
         span = (cuts[part], cuts[part + 1], spacing)
-        _sweep_range(rows, span, tile, True, solver, kind, at(partials[part], 0))
+        _sweep_range(rows, span, tile, True, solver, kind, row_of(partials, part))
 
 
 @subroutine
@@ -110,7 +110,7 @@ def _sweep_range(
         sums[LOSS] += loss
         sums[MOVED], sums[AGAINST] = max(sums[MOVED], moved), max(sums[AGAINST], against)
         if kind == EVERYTHING:
-            ahead = at(rows.memory, rows.origin + (first + span[2]) * rows.row_stride)
+            ahead = at(rows.memory, (first + span[2]) * rows.row_stride)
             upcoming = count * rows.row_stride if raw and 0 < rows.row_stride < 2 * size else 0
             tiles.add_hessian(tile, count, size, at(sums, HEADER), ahead, upcoming)
         else:

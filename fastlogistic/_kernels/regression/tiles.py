@@ -51,7 +51,7 @@ def fill(tile: Tile, rows: Rows, first: int, count: int, model: Model, look_ahea
         for i in range(0, padded, LANES):
             store(column, i, splat(1.0 if j < 0 else 0.0, LANES))
 
-    source = at(rows.memory, rows.origin + first * rows.row_stride)
+    source = at(rows.memory, first * rows.row_stride)
     target, width = at(tile.columns, intercept * tile.stride), size - intercept
     done = 0
     if rows.row_stride == 1:

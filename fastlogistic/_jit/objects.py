@@ -1,0 +1,134 @@
+"""Compiled code that reads Python objects, and checks their types as it goes."""
+
+import functools
+import sys
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import extending, types
+from numba.core import cgutils
+
+from .arrays import ALIGNED, ArrayType
+from .compile import full_name, primitive
+
+#: What compiled code reads as each type. A value counts as of the first type that lists its class.
+_SCALARS = {
+    types.none: (type(None),),
+    types.boolean: (bool, np.bool_),
+    types.int64: (int, np.int64),
+    types.float64: (float, int, np.float64),
+}
+_POINTER, _BYTE = cgutils.voidptr_t, ir.IntType(8)
+_SWAPPED = ord(">" if sys.byteorder == "little" else "<")
+
+
+def type_of(value: Any) -> Any:
+    """Also tells the linker where the classes are that `Reader` compares such a value with."""
+    if isinstance(value, tuple):
+        kind = types.BaseTuple.from_types([type_of(item) for item in value], type(value))
+    elif type(value) is np.ndarray:
+        kind = ArrayType(_linked(value.dtype.type))
+    else:
+        kind = [kind for kind, classes in _SCALARS.items() if type(value) in classes][0]  # noqa: RUF015
+    for cls in _classes(kind):
+        _linked(cls)
+    return kind
+
+
+def _classes(kind: Any) -> tuple[type, ...]:
+    if isinstance(kind, types.BaseTuple):
+        return (getattr(kind, "instance_class", tuple),)
+    return (np.ndarray,) if isinstance(kind, ArrayType) else _SCALARS[kind]
+
+
+def _linked(thing: Any) -> Any:
+    """Addresses differ between processes, so cached code finds Python objects by name."""
+    binding.add_symbol(_symbol(thing), id(thing))
+    return thing
+
+
+def _symbol(thing: Any) -> str:
+    return f"{__name__}.{full_name(thing)}"
+
+
+class Reader:
+    """Emits code that reads objects. Where one is of another type, it returns NotImplemented."""
+
+    def __init__(self, unboxer: Any) -> None:
+        self._unboxer, self._builder = unboxer, unboxer.builder
+        self._decline = self._builder.append_basic_block("decline")
+        with self._builder.goto_block(self._decline):
+            declined = unboxer.pyapi.get_c_object("_Py_NotImplementedStruct")
+            unboxer.pyapi.incref(declined)
+            self._builder.ret(declined)
+
+    def read(self, kind: Any, value: Any) -> Any:
+        builder, context, python = self._builder, self._unboxer.context, self._unboxer.pyapi
+        self._require_among(python.get_type(value), _classes(kind))
+        if isinstance(kind, types.BaseTuple):
+            size = python.tuple_size(value)
+            self._require(builder.icmp_signed("==", size, size.type(len(kind))))
+            items = [self.read(item, python.tuple_getitem(value, k)) for k, item in enumerate(kind)]
+            return context.make_tuple(builder, kind, items)
+        if isinstance(kind, ArrayType):
+            array = _array(context, builder, kind, value)
+            scalar, _, _, byte_order = _fields(builder, array.descr, _POINTER, _BYTE, _BYTE, _BYTE)
+            self._require_among(scalar, (kind.scalar,))
+            self._require(builder.icmp_signed("!=", byte_order, _BYTE(_SWAPPED)))
+            self._require(
+                cgutils.is_true(builder, builder.and_(array.flags, array.flags.type(ALIGNED)))
+            )
+            return array._getvalue()
+        return self._unboxer.unbox(kind, value).value
+
+    def _require_among(self, found: Any, classes: tuple[type, ...]) -> None:
+        addresses = (self._unboxer.pyapi.get_c_object(_symbol(cls)) for cls in classes)
+        matches = [self._builder.icmp_unsigned("==", found, address) for address in addresses]
+        self._require(functools.reduce(self._builder.or_, matches))
+
+    def _require(self, condition: Any) -> None:
+        onward = self._builder.append_basic_block("onward")
+        self._builder.cbranch(condition, onward, self._decline)
+        self._builder.position_at_end(onward)
+
+
+def _fields(builder: Any, value: Any, *kinds: Any) -> list[Any]:
+    """The fields that follow the header of a Python object."""
+    start = builder.gep(value, [cgutils.intp_t(object.__basicsize__)])
+    struct = builder.bitcast(start, ir.LiteralStructType(kinds).as_pointer())
+    return cgutils.unpack_tuple(builder, builder.load(struct), len(kinds))
+
+
+def _array(context: Any, builder: Any, kind: ArrayType, value: Any) -> Any:
+    layout = context.get_value_type(kind)
+    fields = [*_fields(builder, value, *layout.elements[:-1]), value]
+    return context.make_helper(builder, kind, cgutils.make_anonymous_struct(builder, fields))
+
+
+@primitive
+def result_in(typer: Any, out: Any, model: Any) -> Any:
+    """`out`, or if that is None a new array like `model`. Hold the GIL, and return it to Python."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        python = context.get_python_api(builder)
+        if out != types.none:
+            python.incref(context.make_helper(builder, out, values[0]).owner)
+            return values[0]
+        empty_like = python.get_c_object(_symbol(np.empty_like))
+        owner = context.make_helper(builder, model, values[1]).owner
+        new = python.call_function_objargs(empty_like, [owner])
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, new)):
+            context.call_conv.return_exc(builder)
+        return _array(context, builder, model, new)._getvalue()
+
+    return model(out, model), emit
+
+
+@extending.box(ArrayType)
+def _box(kind: ArrayType, array: Any, boxer: Any) -> Any:
+    """Hands over the reference that `result_in` took."""
+    return boxer.context.make_helper(boxer.builder, kind, array).owner
+
+
+_linked(np.empty_like)

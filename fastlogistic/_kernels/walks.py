@@ -1,0 +1,97 @@
+"""Reading an array of any strides, or broadcast to another's shape, without copying it whole."""
+
+from typing import NamedTuple
+
+from .._jit.arrays import Array, stride_of
+from .._jit.compile import inlined, subroutine
+from .._jit.lanes import WIDTH, splat
+from .._jit.memory import Pointer, at, load_every, load_until, recast, store, transpose
+
+#: A (length, stride) for each of NumPy's 64 axes at most, and an end mark.
+AXES_ROOM = 2 * 65
+_ENDLESS = 1 << 62
+
+
+class Walk(NamedTuple):
+    """An array's values from number `start` on, along `axes`, which has the fastest first."""
+
+    memory: Pointer
+    axes: Pointer
+    start: int
+
+
+@subroutine
+def plan_walk(array: Array, frame: Array, leading: int, axes: Pointer) -> Walk:
+    """Go through `array` as through the memory of `frame`, but its `leading` axes last."""
+    top = planned = 0
+    axes[0] = axes[1] = 1
+    for _ in range(frame.ndim):
+        axis, least = 0, _ENDLESS
+        for other in range(frame.ndim):
+            distance = _ENDLESS if other < leading else abs(frame.strides[other])
+            if distance <= least and not planned >> other & 1:
+                axis, least = other, distance
+        planned |= 1 << axis
+        if frame.shape[axis] > 1:
+            own = axis + array.ndim - frame.ndim
+            stride = stride_of(array, own) if own >= 0 and array.shape[own] > 1 else 0
+            # An axis that goes on where the last one ends only makes that longer.
+            if axes[top] == 1 or stride != axes[top] * axes[top + 1]:
+                top += 2 * (axes[top] > 1)
+                axes[top], axes[top + 1] = 1, stride
+            axes[top] *= frame.shape[axis]
+    axes[top + 2], axes[top + 3] = _ENDLESS, 0
+    return Walk(array.data, axes, 0)
+
+
+def fetch_walk(walk: Walk, first: int, count: int, buffer: Pointer) -> Pointer:
+    if walk.axes[1] == 1 and walk.axes[2] == _ENDLESS:
+        return at(walk.memory, walk.start + first)
+    return _gather(walk.memory, walk.axes, walk.start + first, count, recast(buffer, walk.memory))
+
+
+@subroutine
+def _gather(memory: Pointer, axes: Pointer, first: int, count: int, buffer: Pointer) -> Pointer:
+    """Copy runs along the fastest axis. Only every sweep of the next axis costs divisions."""
+    length, stride, lines, line_stride = axes[0], axes[1], axes[2], axes[3]
+    done = 0
+    while done < count:
+        rest, column = divmod(first + done, length)
+        rest, line = divmod(rest, lines)
+        place, outer = line * line_stride, 4
+        while rest:
+            rest, index = divmod(rest, axes[outer])
+            place, outer = place + index * axes[outer + 1], outer + 2
+        corner, target = at(memory, place + column * stride), at(buffer, done)
+        whole_lines = 0 if column else min(lines - line, (count - done) // length)
+        run = min(length - column, count - done)
+        done += _copy_lines(corner, max(whole_lines, 1), line_stride, run, stride, target)
+    return buffer
+
+
+@inlined
+def _copy_lines(
+    memory: Pointer, lines: int, line_stride: int, length: int, stride: int, buffer: Pointer
+) -> int:
+    """Returns how many values it copied. It may write up to WIDTH more."""
+    side_by_side = lines // WIDTH * WIDTH if line_stride == 1 and length >= WIDTH else 0
+    for line in range(0, side_by_side, WIDTH):
+        for i in range(0, length, WIDTH):
+            corner = min(i, length - WIDTH)
+            target = at(buffer, line * length + corner)
+            transpose(at(memory, line + corner * stride), stride, WIDTH, target, length)
+    for line in range(side_by_side, lines):
+        source, target = at(memory, line * line_stride), at(buffer, line * length)
+        if stride == 1:
+            for i in range(0, length, WIDTH):
+                store(target, i, load_until(source, i, length, WIDTH))
+        elif stride == 0:
+            for i in range(0, length, WIDTH):
+                store(target, i, splat(source[0], WIDTH))
+        else:
+            whole = length // WIDTH * WIDTH
+            for i in range(0, whole, WIDTH):
+                store(target, i, load_every(source, i * stride, stride))
+            for i in range(whole, length):
+                target[i] = source[i * stride]
+    return lines * length
