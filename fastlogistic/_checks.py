@@ -42,21 +42,22 @@ def double_array(name: str, value: Any) -> np.ndarray:
 
 
 def _to_array(name: str, value: Any) -> np.ndarray:
-    if value is None:
+    if hasattr(type(value), "iloc"):
+        value = value.values  # pandas gives these several times faster than its __array__ does
+    elif value is None:
         raise TypeError(f"{name} must hold real numbers, not None")
-    if hasattr(type(value), "tocsr"):
+    elif hasattr(type(value), "tocsr"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
-    if _has_masked(value):
+    elif _has_masked(value):
         raise ValueError(f"{name} has masked values; drop or fill them first")
     try:
-        # pandas gives its values several times faster than its __array__ does.
-        return np.asarray(value.values if hasattr(type(value), "iloc") else value)
+        return np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
         raise ValueError(f"{name} cannot be read as an array: {error}") from None
 
 
 def _has_masked(value: Any) -> bool:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return bool(set(map(type, value)) - {float, int, bool}) and any(map(_has_masked, value))
     return isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value)
 
@@ -140,8 +141,8 @@ def whole(name: str, value: Any, least: int = 0, most: int = MOST_VALUES) -> int
 def shape(name: str, value: Any) -> tuple[int, ...]:
     if value is None:
         return ()
-    if isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0:
-        return tuple(whole(name, length) for length in value)
+    if type(value) is not int and (isinstance(value, tuple | list) or getattr(value, "ndim", 0)):
+        return tuple([whole(name, length) for length in value])
     return (whole(name, value),)
 
 

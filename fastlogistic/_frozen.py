@@ -1,6 +1,6 @@
 """The base of results that hold arrays."""
 
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +12,6 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 class Frozen:
     """Makes the arrays among a frozen dataclass's fields read-only, also after unpickling."""
-
-    __match_args__: ClassVar[tuple[str, ...]]
-
-    @classmethod
-    def _of(cls, *fields: Any) -> Self:
-        """A third of the constructor's time, for fields that are read-only already."""
-        result = object.__new__(cls)
-        result.__dict__.update(zip(cls.__match_args__, fields))  # noqa: B905
-        return result
 
     def __post_init__(self) -> None:
         for value in self.__dict__.values():

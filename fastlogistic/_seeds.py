@@ -48,9 +48,11 @@ def _key_of_sequence(sequence: Any) -> tuple[int, int]:
 
 
 def uniforms(count: int, seed: Seed, stream: Any, offset: Any) -> Uniforms:
-    stream = _checks.whole("stream", stream, most=_END - 1)
-    offset = _checks.whole("offset", offset, most=_END - max(count, 1))
-    return Uniforms(key_of(seed), _signed(stream), _signed(offset))
+    stream = _checks.whole("stream", stream, 0, _END - 1)
+    offset = _checks.whole("offset", offset, 0, _END - (count or 1))
+    if stream >= _END // 2 or offset >= _END // 2:
+        stream, offset = _signed(stream), _signed(offset)
+    return Uniforms(key_of(seed), stream, offset)
 
 
 def _signed(number: int) -> int:

@@ -1,5 +1,6 @@
 """Estimates of loc and scale from exact data."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -127,12 +128,12 @@ def held_parameters(loc: Any, scale: Any) -> Held:
 
 def single_fit(estimate: Any, method: str, sample: Any = None) -> Fit:
     """Wrap an estimate, or say why there is none. `sample` is the data, if still at hand."""
-    *numbers, count, code = estimate
+    count, code = estimate[6:]
     if code:
         status = Status(int(code))
         raise FitError(_cause(status, count, sample), status)
     n = int(count) if count.is_integer() and count < 1e16 else count
-    return Fit._of(*numbers, n, Status.OK, method)
+    return _fit(estimate, n, Status.OK, method)
 
 
 def not_finite(sample: Any) -> str:
@@ -172,9 +173,26 @@ def _frequencies(
 
 
 def _fit_slices(x: np.ndarray, weights: Any, axes: tuple[int, ...], method: str, held: Held) -> Fit:
-    kept = x.ndim - len(axes)
-    order = [axis for axis in range(x.ndim) if axis not in axes] + [*axes]
-    x, weights = x.transpose(order), None if weights is None else weights.transpose(order)
-    found = fit_rows(method, x.shape[:kept], Sample(x, weights, math.prod(x.shape[kept:])), held)
-    status = read_only(found[-1].astype(np.int8))
-    return Fit._of(*read_only(found[:-1]), status, method)
+    order, batch, n = _slicing(x.shape, axes)
+    rows = Sample(x.transpose(order), None if weights is None else weights.transpose(order), n)
+    found = read_only(fit_rows(method, batch, rows, held))
+    return _fit(found, found[6], read_only(found[7].astype(np.int8)), method)
+
+
+@functools.lru_cache(maxsize=64)
+def _slicing(shape: tuple[int, ...], axes: tuple[int, ...]) -> tuple[Any, tuple[int, ...], int]:
+    """The order that puts `axes` last, the shape of the others, and the size of a slice."""
+    others = [axis for axis in range(len(shape)) if axis not in axes]
+    batch = tuple(shape[axis] for axis in others)
+    return (*others, *axes), batch, math.prod(shape[axis] for axis in axes)
+
+
+def _fit(estimate: Any, n: Any, status: Any, method: str) -> Fit:
+    """A frozen dataclass's own constructor takes longer than fitting a thousand values."""
+    result = object.__new__(Fit)
+    fields = result.__dict__
+    fields["loc"], fields["scale"] = estimate[0], estimate[1]
+    fields["loc_se"], fields["scale_se"] = estimate[2], estimate[3]
+    fields["correlation"], fields["loglik"] = estimate[4], estimate[5]
+    fields["n"], fields["status"], fields["method"] = n, status, method
+    return result

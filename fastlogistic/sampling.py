@@ -7,7 +7,7 @@ from numba import TypingError, types
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _checks, _seeds
-from ._checks import DOUBLE, FLOATS
+from ._checks import FLOATS
 from ._elementwise import alike, check_out, deliver, fits_into, target_for
 from ._formulas import logistic
 from ._jit.compile import by_type
@@ -78,7 +78,7 @@ def uniform(
     """
     target = _target(size, dtype, out, 0.0, 1.0)
     uniforms = _seeds.uniforms(target.size, seed, stream, offset)
-    formula = logistic.identity if target.dtype == DOUBLE else logistic.single_below_one
+    formula = logistic.identity if target.itemsize == 8 else logistic.single_below_one
     apply(formula, uniforms, 0.0, 1.0, (target,))
     return deliver(target, out)
 
@@ -143,13 +143,14 @@ def _target(size: Size, dtype: Any, out: Any, loc: Any, scale: Any) -> np.ndarra
         if dtype is not None and out.dtype != dtype:
             raise TypeError(f"out holds {out.dtype}, but dtype is {np.dtype(dtype)}")
         shape, dtype = out.shape, out.dtype.newbyteorder("=")
-    dtype = np.dtype(dtype)
-    if dtype not in FLOATS:
+    if dtype is not None and (dtype := np.dtype(dtype)) not in FLOATS:
         raise TypeError(f"dtype must be float32 or float64, but got {dtype}")
-    if not (isinstance(loc, float) and isinstance(scale, float)):
+    if not (type(loc) is type(scale) is float):
         needed = _checks.broadcast_shape(loc=loc, scale=scale)
         if size is None and out is None:
             shape = needed
         if not fits_into(needed, shape):
             raise ValueError(f"loc and scale have shape {needed}, which does not fit size {shape}")
+    if out is None:
+        return np.empty(shape, dtype)
     return target_for(out, shape, dtype, "C", (loc, scale))

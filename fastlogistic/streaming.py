@@ -1,7 +1,7 @@
 """Mean and variance in one pass, of data that may arrive in chunks."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +41,7 @@ class Moments:
     @property
     def mean(self) -> float:
         """Their mean."""
-        return self._summary[1] / self._unit if self.count else math.nan
+        return self._summary[1] / self._unit if self._summary[0] else math.nan
 
     @property
     def var(self) -> float:
@@ -73,7 +73,8 @@ class Moments:
 
     @property
     def _scaled_var(self) -> float:
-        return self._summary[3] / (self.count - 1) if self.count > 1 else math.nan
+        count, _, _, squares = self._summary
+        return squares / (count - 1) if count > 1 else math.nan
 
     def _in(self, unit: float) -> welford.Summary:
         count, mean, residue, squares = self._summary
@@ -99,8 +100,9 @@ def moments(x: ArrayLike | Iterable[ArrayLike]) -> Moments:
     >>> fl.moments(np.arange(k, k + 3) for k in (0, 3, 6))
     Moments(count=9, mean=4.0, var=7.5)
     """
-    if isinstance(x, Iterator) or (isinstance(x, list | tuple) and x and hasattr(x[0], "__len__")):
-        return sum(map(_moments_of_array, x), Moments())
+    nested = isinstance(x, (list, tuple)) and x and hasattr(x[0], "__len__")
+    if nested or hasattr(type(x), "__next__"):
+        return sum(map(_moments_of_array, x), Moments())  # type: ignore[arg-type]
     return _moments_of_array(x)
 
 

@@ -29,11 +29,14 @@ def compiler_of(function: Function, **options: Any) -> Function:
 
 
 def entry(function: Function) -> Function:
-    """Let Python call a subroutine with tuples, numbers, None, and aligned, native arrays."""
+    """Let Python call a subroutine with one tuple of arguments.
+
+    They can be tuples, numbers, None, and arrays that are aligned and in native byte order.
+    """
     variants: list[Function] = []
     compiler = functools.cache(lambda: compiler_of(function))
 
-    def call(*args: Any) -> Any:
+    def call(args: tuple[Any, ...]) -> Any:
         for variant in variants:
             if (result := variant(args)) is not NotImplemented:
                 return result
@@ -47,8 +50,8 @@ def entry(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile `function` for callers in Python and in compiled code alike."""
-    call = functools.wraps(function)(entry(subroutine(function)))
-    return subroutine(function, called_as=call)
+    call = entry(subroutine(function))
+    return subroutine(function, called_as=functools.wraps(function)(lambda *args: call(args)))
 
 
 class _ArgumentsType(types.Type):

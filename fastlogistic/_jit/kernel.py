@@ -40,10 +40,10 @@ class Kernel:
         """Do all tasks, each of about `cost` ns, and return to Python often enough for Ctrl-C."""
         work = tasks * cost
         if tasks < 2 or work < WORTH_THE_POOL or _congestion.advises_against(work):
-            self._enter(_NO_PARCEL, tasks, args)
+            self._enter((_NO_PARCEL, tasks, args))
             return
         parcel = np.empty(_PARCEL_WORDS)
-        address = self._enter(parcel, 0, args)
+        address = self._enter((parcel, 0, args))
         threads = thread_count()
         stride = threads * max(1, int(_BETWEEN_INTERRUPTS / cost))
         for first in range(0, tasks, stride):
@@ -75,7 +75,7 @@ class Kernel:
 
 def scratch(tasks: int, size: int) -> np.ndarray:
     """Return working memory with a row for each worker, far enough apart to share no cache line."""
-    return np.empty((min(tasks, MOST_THREADS), size + 16))
+    return np.empty((tasks if tasks < MOST_THREADS else MOST_THREADS, size + 16))
 
 
 @routine

@@ -20,6 +20,7 @@ _SCALARS = {
     types.float64: (float, int, np.float64),
 }
 _POINTER, _BYTE = cgutils.voidptr_t, ir.IntType(8)
+_WORD = tuple.__itemsize__
 _SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 
 
@@ -65,12 +66,14 @@ class Reader:
 
     def read(self, kind: Any, value: Any) -> Any:
         builder, context, python = self._builder, self._unboxer.context, self._unboxer.pyapi
-        self._require_among(python.get_type(value), _classes(kind))
+        self._require_among(_word(builder, value, object.__basicsize__ - _WORD), _classes(kind))
         if isinstance(kind, types.BaseTuple):
-            size = python.tuple_size(value)
+            (size,) = _fields(builder, value, cgutils.intp_t)
             self._require(builder.icmp_signed("==", size, size.type(len(kind))))
-            items = [self.read(item, python.tuple_getitem(value, k)) for k, item in enumerate(kind)]
-            return context.make_tuple(builder, kind, items)
+            items = (
+                _word(builder, value, tuple.__basicsize__ + k * _WORD) for k in range(len(kind))
+            )
+            return context.make_tuple(builder, kind, list(map(self.read, kind, items)))
         if isinstance(kind, ArrayType):
             array = _array(context, builder, kind, value)
             scalar, _, _, byte_order = _fields(builder, array.descr, _POINTER, _BYTE, _BYTE, _BYTE)
@@ -80,7 +83,8 @@ class Reader:
                 cgutils.is_true(builder, builder.and_(array.flags, array.flags.type(ALIGNED)))
             )
             return array._getvalue()
-        return self._unboxer.unbox(kind, value).value
+        quick = {types.float64: python.float_as_double, types.int64: python.long_as_longlong}
+        return quick[kind](value) if kind in quick else self._unboxer.unbox(kind, value).value
 
     def _require_among(self, found: Any, classes: tuple[type, ...]) -> None:
         addresses = (self._unboxer.pyapi.get_c_object(_symbol(cls)) for cls in classes)
@@ -91,6 +95,12 @@ class Reader:
         onward = self._builder.append_basic_block("onward")
         self._builder.cbranch(condition, onward, self._decline)
         self._builder.position_at_end(onward)
+
+
+def _word(builder: Any, value: Any, offset: int) -> Any:
+    """The pointer that lies `offset` bytes into a Python object."""
+    place = builder.gep(value, [cgutils.intp_t(offset)])
+    return builder.load(builder.bitcast(place, _POINTER.as_pointer()))
 
 
 def _fields(builder: Any, value: Any, *kinds: Any) -> list[Any]:

@@ -1,24 +1,25 @@
 """Fits of loc and scale to the rows of a batch: short rows side by side, long ones in turn."""
 
 import functools
-import math
 
 import numpy as np
 
 from .._formulas import logistic
 from .._formulas.estimates import ESTIMATE_FIELDS, Held
-from .._jit.compile import Function
+from .._jit.arrays import stride_of
 from .._jit.kernel import Kernel, scratch
 from .._jit.memory import aligned, at, row_of, stack
-from .estimators import ESTIMATORS, by_lmoments
+from .estimators import ESTIMATORS
 from .pointwise import apply
 from .reduction import Sample
 from .sorting import sort_into
-from .sources import SLACK, Draws, fetch, later_stream, nth_row, opened
+from .sources import SLACK, Draws, cost_of, fetch, later_stream, nth_row, opened
 from .walks import AXES_ROOM
 
 # Up to this many values one thread fits a row; beyond it all threads share each pass.
 _LONGEST_ROW = 1 << 16
+# About how many nanoseconds a row takes, and each of its values.
+_COSTS = {"moments": (15, 0.1), "mle": (250, 2.0), "lmoments": (50, 4.0)}
 
 
 def fit_rows(method: str, batch: tuple[int, ...], rows: Sample, held: Held) -> np.ndarray:
@@ -26,19 +27,21 @@ def fit_rows(method: str, batch: tuple[int, ...], rows: Sample, held: Held) -> n
 
     An array has the batch's axes first. Rows of draws are consecutive streams.
     """
-    estimator, n, count = ESTIMATORS[method], rows.size, math.prod(batch)
-    out, sort = np.empty((ESTIMATE_FIELDS, *batch)), estimator is by_lmoments
+    values, weights, n = rows
+    out, sort = np.empty((ESTIMATE_FIELDS, *batch)), method == "lmoments"
     if n > _LONGEST_ROW:
         for index in np.ndindex(batch) if batch else [()]:
             row = _row(rows, index)
-            out[:, *index] = estimator(_sorted(row, ()) if sort else row, held)
+            out[:, *index] = ESTIMATORS[method](_sorted(row, ()) if sort else row, held)
         return out
-    if sort and rows.paired is not None:
+    if sort and weights is not None:
         rows, sort = _sorted(rows, batch), False
+    count, (per_row, per_value) = out.size // ESTIMATE_FIELDS, _COSTS[method]
     # Strided rows are gathered several at a time, since neighbours often share cache lines.
-    together = 16 if type(rows.values) is np.ndarray and n <= 4096 else 1
+    together = 16 if count > 1 and n <= 4096 and type(values) is np.ndarray else 1
     room = scratch(count, (2 * together + 1) * n + 3 * SLACK + 16)
-    _kernel(estimator, sort).run(count, 100 + 4.0 * n, rows, together, held, room, out)
+    cost = per_row + n * (per_value + cost_of(values))
+    _kernel(method, sort).run(count, cost, rows, together, held, room, out)
     return out
 
 
@@ -66,7 +69,9 @@ def _sorted(rows: Sample, batch: tuple[int, ...]) -> Sample:
 
 
 @functools.cache
-def _kernel(estimator: Function, sort: bool) -> Kernel:
+def _kernel(method: str, sort: bool) -> Kernel:
+    estimator = ESTIMATORS[method]
+
     def fit(
         worker: int,
         first: int,
@@ -80,6 +85,7 @@ def _kernel(estimator: Function, sort: bool) -> Kernel:
         n, buffer = rows.size, aligned(row_of(room, worker))
         weight_buffer = at(buffer, together * n + SLACK)
         sort_buffer = aligned(at(weight_buffer, together * n + SLACK))
+        spacing = stride_of(out, 0)
         all_values = opened(rows.values, rows.values, out.ndim - 1, stack(AXES_ROOM, 0))
         all_weights = opened(rows.paired, rows.values, out.ndim - 1, stack(AXES_ROOM, 0))
         for start in range(first, last, together):
@@ -94,6 +100,6 @@ def _kernel(estimator: Function, sort: bool) -> Kernel:
                 else:
                     estimate = estimator(row, held)
                 for field in range(ESTIMATE_FIELDS):
-                    row_of(out, field)[start + k] = estimate[field]
+                    out[field * spacing + start + k] = estimate[field]
 
-    return Kernel(fit, f"{estimator.__name__}.{sort}")
+    return Kernel(fit, f"{method}.{sort}")

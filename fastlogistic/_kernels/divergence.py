@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._formulas import divergence, welford
+from .._jit.compile import subroutine
 from .._jit.kernel import Kernel
 from .._jit.lanes import MANY_LANES
 from .._jit.memory import load, stack, store
@@ -14,6 +15,7 @@ KL_COST = 500.0
 
 
 @reduction(welford.merge, welford.EMPTY, cost=0.6)
+@subroutine
 def log_ratio_moments(
     uniforms: Uniforms, _: None, first: int, last: int, setting: tuple[float, float, float]
 ) -> welford.Summary:

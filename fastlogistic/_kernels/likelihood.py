@@ -5,6 +5,7 @@ import math
 from .._formulas import likelihood
 from .._formulas.elementary import exp_negative, log1p, log_ratio
 from .._formulas.likelihood import NO_DERIVATIVES, Derivatives, Point
+from .._jit.compile import subroutine
 from .._jit.lanes import LANES, WIDTH, copysign, fma, like, splat, where, widen
 from .._jit.memory import load, load_until, stack, store
 from .._jit.shuffles import totals
@@ -16,6 +17,7 @@ _STEP = 2 * WIDTH
 
 
 @reduction(likelihood.add, NO_DERIVATIVES, cost=0.8)
+@subroutine
 def exact_derivatives(
     values: Source, weights: Source, first: int, last: int, point: Point
 ) -> Derivatives:
@@ -63,6 +65,7 @@ def exact_derivatives(
 
 
 @reduction(likelihood.add, NO_DERIVATIVES, cost=3.0)
+@subroutine
 def censored_derivatives(
     lowers: Source, uppers: Source, first: int, last: int, point: Point
 ) -> Derivatives:

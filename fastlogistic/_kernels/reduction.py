@@ -41,8 +41,6 @@ def reduction(
     """
 
     def decorate(partial: Function) -> Function:
-        subroutine(partial)
-
         def blocks(
             worker: int,
             first: int,
@@ -76,15 +74,17 @@ def reduction(
         def reduce(sample: Any, setting: Any) -> Any:
             if not isinstance(sample, Sample):
                 return sample.reduce(reduce, merge, setting)
-            result = empty
-            for start in range(0, sample.size, _ROUND * BLOCK):
-                count = min(_ROUND, -((start - sample.size) // BLOCK))
+            result, size = empty, sample.size
+            if 0 < size <= BLOCK:
+                kernel.run(1, 0.0, sample, 0, setting, partials := np.empty(len(empty)))
+                return tuple(partials.tolist())
+            for start in range(0, size, _ROUND * BLOCK):
+                count = min(_ROUND, -((start - size) // BLOCK))
                 partials = np.empty(count * len(empty))
-                kernel.run(
-                    count, BLOCK * (cost + cost_of(sample.values)), sample, start, setting, partials
-                )
-                result = compiled_fold(result, partials, count)
-                report(start + count * BLOCK, sample.size)
+                block_cost = BLOCK * (cost + cost_of(sample.values))
+                kernel.run(count, block_cost, sample, start, setting, partials)
+                result = compiled_fold((result, partials, count))
+                report(start + count * BLOCK, size)
             return result
 
         def on_this_thread(sample: Any, setting: Any) -> Any:
