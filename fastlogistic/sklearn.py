@@ -91,12 +91,14 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log odds of `classes_[1]`."""
-        check_is_fitted(self)
-        X, _ = inputs.matrix(validate_data(self, X, reset=False, ensure_all_finite=False))
+        if not self._is_plain(X):
+            check_is_fitted(self)
+            X = validate_data(self, X, reset=False, ensure_all_finite=False)
+        X, _ = inputs.matrix(X)
         coef = np.concatenate([self.intercept_, self.coef_[0]], dtype=float)
         if len(coef) != 1 + X.shape[1]:
             raise ValueError(f"coef_ has shape {self.coef_.shape}, but X has {X.shape[1]} columns")
-        return times(X, coef, True, inputs.numbered(X.shape[1]))
+        return times(X, coef, inputs.numbered(X.shape[1]))
 
     def predict(self, X: Any) -> np.ndarray:
         """The likelier label of each row."""
@@ -121,6 +123,17 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         self.coef_ = result.coef[None, int(result.intercept) :].copy()
         self.intercept_ = np.array([result.coef[0] if result.intercept else 0.0])
         self.n_iter_ = np.array([result.n_iter])
+
+    def _is_plain(self, X: Any) -> bool:
+        """Whether X would pass scikit-learn's checks, which take longer than 10,000 rows do."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype.kind == "f"
+            and X.size > 0
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and hasattr(self, "coef_")
+            and not hasattr(self, "feature_names_in_")
+        )
 
     def _both_log_odds(self, X: Any) -> np.ndarray:
         return np.multiply.outer([-1.0, 1.0], self.decision_function(X)).T

@@ -10,6 +10,11 @@ def exp_tail(r):
     return mp.nsum(lambda k: r**k / mp.factorial(k + 2), [0, 40])
 
 
+def coth_tail(square):
+    """r coth(r / 2) = 2 + r^2 * coth_tail(r^2)"""
+    return mp.nsum(lambda k: 2 * mp.bernoulli(2 * k + 2) * square**k / mp.fac(2 * k + 2), [0, 30])
+
+
 def atanh_tail(square):
     """2 atanh(q / 2) = q + q^3 * atanh_tail(q^2)"""
     return mp.nsum(lambda k: (square / 4) ** k / (8 * k + 12), [0, 60])
@@ -24,6 +29,7 @@ HALF_LN2 = mp.log(2) / 2
 FITS = {
     "EXP_DOUBLE": (exp_tail, [-HALF_LN2, HALF_LN2], 10),
     "EXP_SINGLE": (exp_tail, [-HALF_LN2, HALF_LN2], 5),
+    "COTH": (coth_tail, [0, HALF_LN2**2], 5),
     "ATANH_DOUBLE": (atanh_tail, [0, 0.16], 8),
     "ATANH_SINGLE": (atanh_tail, [0, 0.16], 3),
     "SINE": (sine_ratio, [0, 0.25], 9),

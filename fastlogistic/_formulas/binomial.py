@@ -10,17 +10,20 @@ STANDSTILL = 1e-6
 
 
 @inlined
-def row_terms(eta: Lanes, e: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """The share of outcomes that eta gets wrong, y - p, 1/2 - p and p (1 - p).
+def row_terms(eta: Lanes, rarer: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The share of outcomes that eta gets wrong, y - p, and p (1 - p).
 
-    With e = exp(-|eta|), the row's loss is log(1 + e) + wrong * |eta|.
+    `rarer` is the smaller of p and 1 - p. The row's loss is wrong * |eta| - log(1 - rarer).
     """
-    likelier = 1 / (1 + e)
-    rarer = e * likelier
     positive = eta > 0
     wrong = where(positive, 1 - y, y)
-    residual = where(positive, rarer - wrong, wrong - rarer)
-    return wrong, residual, copysign(0.5 - rarer, -eta), rarer * likelier
+    return wrong, where(positive, rarer - wrong, wrong - rarer), rarer * (1 - rarer)
+
+
+@inlined
+def lean(eta: Lanes, rarer: Lanes) -> Lanes:
+    """1/2 - p."""
+    return copysign(0.5 - rarer, -eta)
 
 
 @inlined

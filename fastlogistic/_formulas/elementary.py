@@ -39,6 +39,14 @@ _EXP_SINGLE = (
     0.1666657702559799,
     0.5,
 )
+# (r coth(r / 2) - 2) / r^2 in r^2, for the same r: error 5.1e-17, at the ends.
+_COTH = (
+    4.1437725653582016e-08,
+    -1.6534060165972636e-06,
+    6.613756471707873e-05,
+    -0.0027777777777564573,
+    0.1666666666666666,
+)
 # (2 atanh(q / 2) - q) / q^3 in q^2, for |q| <= 0.4: errors 3.2e-18 and 6.0e-8, at the ends.
 _ATANH_DOUBLE = (
     1.0379040303897155e-06,
@@ -76,17 +84,33 @@ _LOWERED_SINGLE = tuple(c * 2.0**-_LIFT for c in (*_EXP_SINGLE, 1, 1))
 
 
 @inlined
-def exp_negative(t: Lanes) -> Lanes:
-    """exp(-t) for t >= 0."""
-    x = maximum(by_precision(t, -750.0, -105.0), -t)
-    # Adding this rounds to a whole number, and leaves the exponent field of 2^(k + 64) at the end.
-    rounder = by_precision(t, 1.5 * 2.0**52 + 1023, 1.5 * 2.0**23 + 127) + _LIFT
+def _reduce(x: Lanes, lift: int) -> tuple[Lanes, Lanes]:
+    """r and 2^(k + lift), where x = r + k log(2)."""
+    # Adding this rounds to a whole number, and leaves that power's exponent field at the end.
+    rounder = by_precision(x, 1.5 * 2.0**52 + 1023, 1.5 * 2.0**23 + 127) + lift
     rounded = fma(x, 1 / LN2, rounder)
     k = rounded - rounder
-    ln2_head, ln2_tail = by_precision(t, _LN2_DOUBLE, _LN2_SINGLE)
+    ln2_head, ln2_tail = by_precision(x, _LN2_DOUBLE, _LN2_SINGLE)
     r = fma(k, -ln2_tail, fma(k, -ln2_head, x))
-    power = from_bits(bits(rounded) << by_precision(t, 52, 23))
+    return r, from_bits(bits(rounded) << by_precision(x, 52, 23))
+
+
+@inlined
+def exp_negative(t: Lanes) -> Lanes:
+    """exp(-t) for t >= 0."""
+    r, power = _reduce(maximum(by_precision(t, -750.0, -105.0), -t), _LIFT)
     return polynomial(r, by_precision(t, _LOWERED_DOUBLE, _LOWERED_SINGLE)) * power
+
+
+@inlined
+def exp_negative_fraction(t: Lanes) -> tuple[Lanes, Lanes]:
+    """exp(-t) as a numerator and a denominator, for doubles t >= 0. It is zero from 709 on.
+
+    Where a division follows anyway, this saves a third of the work and costs one more ULP.
+    """
+    r, power = _reduce(maximum(-709.0, -t), 0)
+    even = fma(r * r, polynomial(r * r, _COTH), 2.0)
+    return (even + r) * power, even - r
 
 
 @inlined

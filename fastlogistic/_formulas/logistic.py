@@ -8,7 +8,7 @@ import math
 from .._jit.compile import inlined
 from .._jit.lanes import Lanes, by_precision, fma, like, maximum, minimum, where, widen
 from .._jit.shuffles import surely_all
-from .elementary import LN2, exp_negative, log, log1p, log_ratio
+from .elementary import LN2, exp_negative, exp_negative_fraction, log, log1p, log_ratio
 
 #: The standard deviation at scale 1.
 STANDARD_DEVIATION = math.pi / math.sqrt(3)
@@ -19,6 +19,20 @@ EXCESS_KURTOSIS = 1.2
 def sigmoid(z: Lanes) -> Lanes:
     e = exp_negative(abs(z))
     return where(z > 0, 1.0, e) / (1 + e)
+
+
+@inlined
+def tail_beyond(z: Lanes) -> Lanes:
+    """sigmoid(-|z|) for the sums of a likelihood: quicker, and right to 3 ULP down to 1e-307."""
+    above, below = exp_negative_fraction(abs(z))
+    return above / (above + below)
+
+
+@inlined
+def minus_log_complement(tail: Lanes) -> Lanes:
+    """-log(1 - tail) for 0 <= tail <= 1/2."""
+    rest = 1 - tail
+    return log_ratio(like(1.0, tail), rest, (1 - rest) - tail)
 
 
 @inlined

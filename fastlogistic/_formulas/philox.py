@@ -4,44 +4,61 @@ Each 32-bit word sits in a 64-bit lane, so that one multiply gives both halves o
 lies above a word's low 32 bits is junk, which is masked off only where it matters.
 """
 
+from typing import Any
+
 from .._jit.compile import inlined
-from .._jit.lanes import Lanes, from_bits, like
+from .._jit.lanes import Lanes, from_bits, like, shift_in
 
 _WORD = 0xFFFFFFFF
-_ONE = 0x3FF0000000000000
+_MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
+_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
+_EXPONENT_OF_ONE = 0x3FF
 
 Words = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 @inlined
 def _round(words: Words, key: tuple[int, int], number: int) -> Words:
-    first = (words[0] & _WORD) * 0xD2511F53
-    second = (words[2] & _WORD) * 0xCD9E8D57
+    first = (words[0] & _WORD) * _MULTIPLIERS[0]
+    second = (words[2] & _WORD) * _MULTIPLIERS[1]
     return (
-        (second >> 32) ^ words[1] ^ (key[0] + number * 0x9E3779B9),
+        (second >> 32) ^ words[1] ^ (key[0] + number * _KEY_STEPS[0]),
         second,
-        (first >> 32) ^ words[3] ^ (key[1] + number * 0xBB67AE85),
+        (first >> 32) ^ words[3] ^ (key[1] + number * _KEY_STEPS[1]),
         first,
     )
 
 
 @inlined
-def block(words: Words, key: tuple[int, int]) -> Words:
+def _last_round(word: Lanes, multiplier: int, other: Lanes, key: int) -> Lanes:
+    """Two words of the result, side by side as the product already has them."""
+    return ((word & _WORD) * multiplier) ^ (other << 32) ^ (key << 32)
+
+
+@inlined
+def block(words: Words, key: tuple[int, int]) -> tuple[Lanes, Lanes]:
+    """word0 << 32 | word1 and word2 << 32 | word3 of the result."""
     # Written out, since LLVM does not unroll a loop this wide.
     words = _round(_round(_round(_round(_round(words, key, 0), key, 1), key, 2), key, 3), key, 4)
-    return _round(_round(_round(_round(_round(words, key, 5), key, 6), key, 7), key, 8), key, 9)
+    words = _round(_round(_round(_round(words, key, 5), key, 6), key, 7), key, 8)
+    return (
+        _last_round(words[2], _MULTIPLIERS[1], words[1], key[0] + 9 * _KEY_STEPS[0]),
+        _last_round(words[0], _MULTIPLIERS[0], words[3], key[1] + 9 * _KEY_STEPS[1]),
+    )
 
 
 @inlined
-def _uniform(high: Lanes, low: Lanes) -> Lanes:
-    """((high << 32 | low) >> 12) + 1/2, over 2^52."""
-    mantissa = ((high << 32) | (low & _WORD)) >> 12
-    return from_bits(mantissa | _ONE) - (1 - 2.0**-53)
+def _uniform(bits: Lanes) -> Lanes:
+    """(bits >> 12) + 1/2, over 2^52."""
+    return from_bits(shift_in(_EXPONENT_OF_ONE, bits, 12)) - (1 - 2.0**-53)
 
 
 @inlined
-def uniform_pair(key: tuple[int, int], stream: int, pair: Lanes) -> tuple[Lanes, Lanes]:
-    """Uniforms number 2 * pair and 2 * pair + 1 of a stream."""
+def uniform_pair(key: tuple[int, int], stream: int, pair: Lanes, high: Any) -> tuple[Lanes, Lanes]:
+    """Uniforms number 2 * pair and 2 * pair + 1 of a stream.
+
+    `high` is pair >> 32. If all lanes share it, a number saves most of the first two rounds.
+    """
     streams = like(stream, pair)
-    words = block((pair, pair >> 32, streams, streams >> 32), key)
-    return _uniform(words[0], words[1]), _uniform(words[2], words[3])
+    even, odd = block((pair, like(high, pair), streams, streams >> 32), key)
+    return _uniform(even), _uniform(odd)

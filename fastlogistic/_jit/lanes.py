@@ -168,6 +168,12 @@ def copysign(typer: Any, size: Any, sign: Any) -> Any:
     return _common(size, sign)(size, sign), _lanewise(_llvm("copysign"))
 
 
+@primitive
+def shift_in(typer: Any, high: Any, x: Any, count: Any) -> Any:
+    """x >> count, with the last bits of `high` coming in from the left."""
+    return _common(high, x, count)(high, x, count), _lanewise(_llvm("fshr"))
+
+
 def _choose(symbol: str) -> Function:
     compare = _comparison(symbol)
     return _lanewise(

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 
 from .compile import Function, primitive
-from .lanes import LanesType, convert, shuffle
+from .lanes import WIDTH, LanesType, convert, shuffle
 
 
 @primitive
@@ -22,12 +22,16 @@ def counting(typer: Any, first: Any, count: Any) -> Any:
     return lanes(first, count), emit
 
 
+def _split(builder: Any, x: Any) -> list[Any]:
+    half = x.type.count // 2
+    return [shuffle(builder, x, x, range(k, k + half)) for k in (0, half)]
+
+
 def _reduction(x: Any, combine: Function) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         rest = values[0]
-        while half := rest.type.count // 2:
-            low, high = (shuffle(builder, rest, rest, range(k, k + half)) for k in (0, half))
-            rest = combine(builder, low, high)
+        while rest.type.count > 1:
+            rest = combine(builder, *_split(builder, rest))
         return builder.extract_element(rest, cgutils.int32_t(0))
 
     return x.dtype(x), emit
@@ -58,10 +62,15 @@ def totals(typer: Any, group: Any) -> Any:
         def add_neighbours(a: Any, b: Any, count: int) -> Any:
             return builder.fadd(*(shuffle(builder, a, b, range(k, count, 2)) for k in (0, 1)))
 
-        parts = cgutils.unpack_tuple(builder, values[0])
+        def in_one_register(x: Any) -> Any:
+            return (
+                x if x.type.count <= WIDTH else in_one_register(builder.fadd(*_split(builder, x)))
+            )
+
+        parts = list(map(in_one_register, cgutils.unpack_tuple(builder, values[0])))
         while len(parts) > 1:
             pairs = zip(parts[::2], parts[1::2], strict=True)
-            parts = [add_neighbours(a, b, 2 * group.dtype.count) for a, b in pairs]
+            parts = [add_neighbours(a, b, 2 * a.type.count) for a, b in pairs]
         rest = parts[0]
         while rest.type.count > group.count:
             rest = add_neighbours(rest, rest, rest.type.count)
@@ -83,6 +92,16 @@ def interleave(typer: Any, a: Any, b: Any) -> Any:
         )
 
     return LanesType(a.dtype, 2 * a.count)(a, b), emit
+
+
+@primitive
+def every_other(typer: Any, x: Any, first: Any) -> Any:
+    """x[first], x[first + 2], ..."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return shuffle(builder, values[0], values[0], range(first.literal_value, x.count, 2))
+
+    return LanesType(x.dtype, x.count // 2)(x, first), emit
 
 
 @primitive

@@ -7,18 +7,14 @@ uniform i, and its value in column j uses uniform (j + 1) m + i.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from .._formulas import logistic, philox
+from .._formulas import logistic
 from .._formulas.normal import normal_pair
-from .._jit.compile import inlined
+from .._jit.arrays import Array
 from .._jit.kernel import Kernel
-from .._jit.lanes import LANES, Lanes, fma, splat, where
-from .._jit.memory import at, load_until, row_of, store_until
-from .._jit.shuffles import counting, interleave
-
-ROWS_PER_TASK = 1024
-_PAIRS = LANES // 2
+from .._jit.lanes import LANES, MANY_LANES, fma, splat, where
+from .._jit.memory import at, load, load_until, row_of, stack, store_until
+from .._jit.shuffles import every_other, interleave
+from .sources import TILE, TILE_ROOM, Uniforms, fetch
 
 
 class Columns(NamedTuple):
@@ -26,11 +22,6 @@ class Columns(NamedTuple):
 
     binary: bool
     parameter: float
-
-
-@inlined
-def _pairs(key: tuple[int, int], stream: int, index: int) -> tuple[Lanes, Lanes]:
-    return philox.uniform_pair(key, stream, counting(index >> 1, _PAIRS))
 
 
 @Kernel
@@ -41,39 +32,47 @@ def draw_samples(
     key: tuple[int, int],
     first_rep: int,
     columns: Columns,
-    slopes: np.ndarray,
-    baseline: np.ndarray,
-    X: np.ndarray,
-    Y: np.ndarray,
+    slopes: Array,
+    baseline: Array,
+    X: Array,
+    Y: Array,
 ) -> None:
-    """Fill X (reps, d, n) and Y (reps, n). `baseline` is each row's log odds without X."""
+    """Fill X (reps, d, n) and Y (reps, n), a TILE of rows to a task.
+
+    `baseline` is each row's log odds without X.
+    """
     d, n = X.shape[1], X.shape[2]
-    even_n, tasks_per_rep = n + (n & 1), (n + ROWS_PER_TASK - 1) // ROWS_PER_TASK
+    even_n, tasks_per_rep = n + (n & 1), (n + TILE - 1) // TILE
     # Stretching independent normals along their mean gives any common correlation, negative too.
     own = math.sqrt(1 - columns.parameter)
     shared = (math.sqrt(1 + (d - 1) * columns.parameter) - own) / d
+    buffer = stack(TILE_ROOM)
     for task in range(first, last):
         rep, part = divmod(task, tasks_per_rep)
-        stream, x = first_rep + rep, row_of(X, rep)
-        for i in range(part * ROWS_PER_TASK, min(n, (part + 1) * ROWS_PER_TASK), LANES):
-            row_sum = splat(0.0, LANES)
-            for j in range(d):
-                u, v = _pairs(key, stream, (j + 1) * even_n + i)
+        uniforms, start = Uniforms(key, first_rep + rep, 0), part * TILE
+        x, count = at(row_of(X, rep), start), min(TILE, n - start)
+        for j in range(d):
+            tile = fetch(uniforms, (j + 1) * even_n + start, count, buffer)
+            for i in range(0, count, MANY_LANES):
+                u = load(tile, i, MANY_LANES)
                 if columns.binary:
-                    value = where(interleave(u, v) < columns.parameter, 1.0, 0.0)
+                    value = where(u < columns.parameter, 1.0, 0.0)
                 else:
-                    u, v = normal_pair(u, v)
-                    value = interleave(u, v)
-                row_sum += value
-                store_until(at(x, j * n), i, n, value)
-            eta = load_until(baseline, i, n)
+                    cosines, sines = normal_pair(every_other(u, 0), every_other(u, 1))
+                    value = interleave(cosines, sines)
+                store_until(at(x, j * n), i, count, value)
+
+        tile = fetch(uniforms, start, count, buffer)
+        for i in range(0, count, LANES):
+            if shared != 0 and not columns.binary:
+                row_sum = splat(0.0, LANES)
+                for j in range(d):
+                    row_sum += load_until(at(x, j * n), i, count)
+                for j in range(d):
+                    value = fma(row_sum, shared, load_until(at(x, j * n), i, count) * own)
+                    store_until(at(x, j * n), i, count, value)
+            eta = load_until(baseline, start + i, n)
             for j in range(d):
-                value = load_until(at(x, j * n), i, n)
-                if not columns.binary:
-                    value = fma(row_sum, shared, value * own)
-                    store_until(at(x, j * n), i, n, value)
-                eta = fma(value, slopes[j], eta)
-            u, v = _pairs(key, stream, i)
-            store_until(
-                row_of(Y, rep), i, n, where(logistic.logit_inside(interleave(u, v)) < eta, 1.0, 0.0)
-            )
+                eta = fma(load_until(at(x, j * n), i, count), slopes[j], eta)
+            outcomes = where(logistic.logit_inside(load(tile, i, LANES)) < eta, 1.0, 0.0)
+            store_until(row_of(Y, rep), start + i, n, outcomes)

@@ -3,11 +3,12 @@
 import math
 
 from .._formulas import likelihood
-from .._formulas.elementary import exp_negative, log1p, log_ratio
+from .._formulas.elementary import log_ratio
 from .._formulas.likelihood import NO_DERIVATIVES, Derivatives, Point
-from .._jit.compile import subroutine
-from .._jit.lanes import LANES, WIDTH, copysign, fma, like, splat, where, widen
-from .._jit.memory import load, load_until, stack, store
+from .._formulas.logistic import minus_log_complement, tail_beyond
+from .._jit.compile import inlined, subroutine
+from .._jit.lanes import LANES, WIDTH, Lanes, copysign, fma, like, splat, where, widen
+from .._jit.memory import Pointer, load, load_until, stack, store
 from .._jit.shuffles import totals
 from .reduction import reduction
 from .sources import TILE, TILE_ROOM, Source, fetch, load_weights
@@ -16,15 +17,14 @@ from .sources import TILE, TILE_ROOM, Source, fetch, load_weights
 _STEP = 2 * WIDTH
 
 
-@reduction(likelihood.add, NO_DERIVATIVES, cost=0.8)
+@reduction(likelihood.add, NO_DERIVATIVES, cost=0.5)
 @subroutine
 def exact_derivatives(
     values: Source, weights: Source, first: int, last: int, point: Point
 ) -> Derivatives:
     buffer, weight_buffer, sums = stack(TILE_ROOM), stack(TILE_ROOM), stack(8)
-    standard, decays = stack(TILE), stack(TILE)
-    mass = logs = signs = tails = pull = slopes = tilted = twisted = splat(0.0, _STEP)
-    distance = splat(0.0, _STEP)
+    standard, tails = stack(TILE), stack(TILE)
+    store(sums, 0, splat(0.0, 8))
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
         tile = fetch(values, start, count, buffer)
@@ -32,36 +32,42 @@ def exact_derivatives(
         # exp has a loop of its own, which is short enough for the CPU to overlap its steps.
         for i in range(0, count, LANES):
             z = likelihood.standard_value(load_until(tile, i, count), point)
-            z = where(load_weights(weight_tile, i, count, z) > 0, z, 0.0)
+            if weights is not None or i + LANES > count:
+                z = where(load_weights(weight_tile, i, count, z) > 0, z, 0.0)
             store(standard, i, z)
-            store(decays, i, exp_negative(abs(z)))
-        # Without weights, a sum of log(1 + e) is one log of a product.
-        factors = splat(1.0, _STEP)
-        for i in range(0, count, _STEP):
-            z, e = load(standard, i, _STEP), load(decays, i, _STEP)
-            weight = load_weights(weight_tile, i, count, z)
-            share = 1 / (1 + e)
-            tail = weight * e * share
-            slope = tail * share
-            if weights is None:
-                factors = fma(factors, weight * e, factors)
-            else:
-                logs = fma(weight, log1p(e), logs)
-                mass += weight
-            distance = fma(weight, abs(z), distance)
-            signs += copysign(weight, z)
-            tails += copysign(tail, z)
-            pull = fma(tail, abs(z), pull)
-            slopes += slope
-            tilted += slope * z
-            twisted = fma(slope * z, z, twisted)
-        if weights is None:
-            logs += log_ratio(factors, like(1.0, factors))
-    loss, stretch = fma(logs, 2.0, distance), fma(pull, -2.0, distance)
-    store(sums, 0, totals((mass, loss, signs, tails, stretch, slopes, tilted, twisted)))
+            store(tails, i, tail_beyond(z))
+        store(sums, 0, load(sums, 0, 8) + _sum_terms(standard, tails, weight_tile, count))
     n = float(last - first) if weights is None else sums[0]
     loglik = n * (math.log(point.rate) + math.log(point.unit)) - sums[1]
     return loglik, sums[2], -2 * sums[3], n - sums[4], 2 * sums[5], -2 * sums[6], n + 2 * sums[7]
+
+
+@inlined
+def _sum_terms(standard: Pointer, tail_tile: Pointer, weights: Pointer, count: int) -> Lanes:
+    mass = logs = distance = signs = tails = pull = slopes = tilted = twisted = splat(0.0, _STEP)
+    # Without weights, a sum of logs is one log of a product.
+    factors = splat(1.0, _STEP)
+    for i in range(0, count, _STEP):
+        z, tail = load(standard, i, _STEP), load(tail_tile, i, _STEP)
+        rest, weight, size = 1 - tail, splat(1.0, _STEP), abs(z)
+        if weights is not None or i + _STEP > count:
+            weight = load_weights(weights, i, count, z)
+            if weights is not None:
+                logs = fma(weight, minus_log_complement(tail), logs)
+                mass += weight
+            tail, rest = weight * tail, where(weight > 0, rest, 1.0)
+        factors *= rest
+        distance += size if weights is None else weight * size
+        signs += copysign(weight, z)
+        tails += copysign(tail, z)
+        pull = fma(tail, size, pull)
+        slopes = fma(tail, rest, slopes)
+        tilt = tail * rest * z
+        tilted, twisted = tilted + tilt, fma(tilt, z, twisted)
+    if weights is None:
+        logs = log_ratio(like(1.0, factors), factors)
+    loss, stretch = fma(logs, 2.0, distance), fma(pull, -2.0, distance)
+    return totals((mass, loss, signs, tails, stretch, slopes, tilted, twisted))
 
 
 @reduction(likelihood.add, NO_DERIVATIVES, cost=3.0)

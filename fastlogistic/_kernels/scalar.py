@@ -40,7 +40,7 @@ def _pick_numbers(results: Any) -> Any:
 def standard_draw(key: tuple[int, int], stream: int, index: int) -> float:
     number: Lanes = splat(np.int64(index), 1)
     even, odd = philox.uniform_pair(
-        (np.int64(key[0]), np.int64(key[1])), np.int64(stream), number >> 1
+        (np.int64(key[0]), np.int64(key[1])), np.int64(stream), number >> 1, number >> 33
     )
     return only(logistic.logit_inside(where((number & 1) == 0, even, odd)))
 

@@ -11,9 +11,9 @@ from numba import types
 
 from .._formulas import logistic, philox
 from .._jit.arrays import Array, ArrayType
-from .._jit.compile import by_type, inlined, named
-from .._jit.lanes import MANY_LANES, Lanes, like, splat, where, widen
-from .._jit.memory import Pointer, at, load_until, store
+from .._jit.compile import by_type, inlined
+from .._jit.lanes import LANES, MANY_LANES, Lanes, like, splat, where, widen
+from .._jit.memory import Pointer, at, load, load_until, store
 from .._jit.shuffles import counting, interleave
 from .walks import Walk, fetch_walk, plan_walk
 
@@ -24,6 +24,7 @@ SLACK = 2 * MANY_LANES
 TILE_ROOM = TILE + SLACK
 
 Source = Any
+_PAIR_BITS = 2**63 - 1
 
 
 class Uniforms(NamedTuple):
@@ -113,33 +114,26 @@ def _load_weights(weights: Any, index: Any, end: Any, model: Any) -> Any:
     return ones if isinstance(weights, types.NoneType) else given
 
 
-def _generator(formula: Any) -> Any:
-    """Make the loop that fills a buffer with `formula` of a stream's uniforms."""
-
-    def generate(
-        uniforms: Uniforms, first: int, count: int, buffer: Pointer, loc: float, scale: float
-    ) -> Pointer:
-        key, stream, offset = uniforms
-        skipped = (offset + first) & 1
-        pair = np.int64(np.uint64(offset + first) >> np.uint64(1))
-        for i in range(0, count + skipped, 2 * MANY_LANES):
-            even, odd = philox.uniform_pair(key, stream, counting(pair + (i >> 1), MANY_LANES))
-            u = interleave(even, odd)
-            store(buffer, i, formula(u, like(loc, u), like(scale, u)))
-        return at(buffer, skipped)
-
-    return inlined(named(generate, formula.__name__))
+def _fetch_uniforms(source: Uniforms, first: int, count: int, buffer: Pointer) -> Pointer:
+    key, stream, offset = source
+    skipped = (offset + first) & 1
+    done, first_pair = 0, ((offset + first) >> 1) & _PAIR_BITS
+    while 2 * done < count + skipped:
+        pair = first_pair + done
+        even, odd = philox.uniform_pair(key, stream, counting(pair, MANY_LANES), pair >> 32)
+        store(buffer, 2 * done, interleave(even, odd))
+        # Lanes that carried into the high word are wrong, so the next step starts with them.
+        done += min(MANY_LANES, (1 << 32) - (pair & (1 << 32) - 1))
+    return at(buffer, skipped)
 
 
-_generate_uniforms = _generator(logistic.identity)
-_generate_draws = _generator(logistic.draw)
+def _fetch_draws(source: Draws, first: int, count: int, buffer: Pointer) -> Pointer:
+    # In one loop, Philox and the logit would not fit the registers.
+    values = fetch(source.uniforms, first, count, buffer)
+    for i in range(0, count, LANES):
+        u = load(values, i, LANES)
+        store(values, i, logistic.draw(u, like(source.loc, u), like(source.scale, u)))
+    return values
 
-_FETCHERS = {
-    Walk: fetch_walk,
-    Uniforms: lambda source, first, count, buffer: _generate_uniforms(
-        source, first, count, buffer, 0.0, 1.0
-    ),
-    Draws: lambda source, first, count, buffer: _generate_draws(
-        source.uniforms, first, count, buffer, source.loc, source.scale
-    ),
-}
+
+_FETCHERS: dict[type, Any] = {Walk: fetch_walk, Uniforms: _fetch_uniforms, Draws: _fetch_draws}

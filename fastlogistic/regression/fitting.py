@@ -169,7 +169,7 @@ def regress_many(
     step = 1 + _OUTCOMES_AT_ONCE // (n + 1)
     for piece in (slice(first, first + step) for first in range(0, len(outcomes), step)):
         y = np.ascontiguousarray(outcomes[piece], dtype=float)
-        inputs.check_labels("Y", outcomes[piece], missing_allowed=True)
+        inputs.check_labels("Y", y, missing_allowed=True)
         solving.solve_batch(
             replace(shared, X=matrix[piece] if stack else matrix, y=y), model, records[piece]
         )

@@ -10,7 +10,8 @@ import numpy as np
 
 from .. import _checks
 from .._jit.arrays import stride_of
-from .._kernels.regression.state import Model, Rows
+from .._kernels.regression.state import Matrix, Model, Rows
+from .._kernels.regression.steps import is_binary
 
 METHODS = ("mle", "firth")
 #: The solver keeps a few matrices of this side: 3 GB at the limit.
@@ -31,9 +32,7 @@ class Data:
         """The first fit's rows, where X or y is a stack."""
         X, weights, offsets = self.X, self.weights, self.offsets
         return Rows(
-            X,
-            stride_of(X, -2),
-            stride_of(X, -1),
+            Matrix(X, stride_of(X, -2), stride_of(X, -1)),
             X.shape[-2],
             self.y,
             _ABSENT if weights is None else weights,
@@ -125,9 +124,10 @@ def vector(name: str, value: Any, n: int) -> np.ndarray:
 
 
 def check_labels(name: str, y: np.ndarray, missing_allowed: bool = False) -> None:
-    other = y != (y > 0)
-    if not np.count_nonzero(other):
+    """`y` is contiguous."""
+    if is_binary(y, y.size):
         return
+    other = y != (y > 0)
     missing = np.isnan(y)
     if (other & ~missing).any():
         hint = "; for counts of successes, pass trials" if name == "y" else ""
@@ -189,7 +189,7 @@ def for_prediction(X: Any, names: tuple[str, ...], by_name: bool) -> np.ndarray:
         if absent := [name for name in names if name not in labels]:
             raise ValueError(f"X lacks the columns {', '.join(map(repr, absent))}")
         X = X[[labels[name] for name in names]]
-    X, given = matrix(np.atleast_1d(X) if np.isscalar(X) else X)
+    X, given = matrix(np.atleast_1d(X) if type(X) is not np.ndarray and np.isscalar(X) else X)
     if by_name and given and len(given) == len(names) and given != names:
         raise ValueError(f"X is named {given[0]!r}, but the fit's column is {names[0]!r}")
     if X.shape[1] != len(names):

@@ -26,7 +26,7 @@ from .._kernels.regression.state import (
     sums_size,
 )
 from .._kernels.regression.sweep import EVERYTHING, NO_HESSIAN, length_of_sums, sweep_parts
-from .._kernels.regression.tiles import HEIGHT, tile_in, tile_size
+from .._kernels.regression.tiles import HEIGHT, STRIDE, tile_in, tile_size
 from .inputs import Data
 
 _LARGE = 1_500_000  # nanoseconds of one thread's work
@@ -34,7 +34,7 @@ _LARGE = 1_500_000  # nanoseconds of one thread's work
 _TOLERANCE = 1e-7
 # From this many coefficients on, BLAS forms the Hessian as fast as our own sweep does.
 _WIDE = 1200
-_BLAS_HEIGHT = 960  # the sweep multiplies up factors of at most 2, one for each row
+_BLAS_TILES = 4
 _PARTS_AT_ONCE = 64
 _THINNING = 12
 
@@ -138,53 +138,35 @@ class SharedRows:
         cuts = np.minimum(
             np.arange(rounds * parts + 1) * tiles // (rounds * parts) * spacing, self._rows.size
         )
-        room = scratch(parts, tile_size(size, HEIGHT))
+        room = scratch(parts, tile_size(size))
         partials = np.zeros((parts + 1, length_of_sums(kind, solver)))
         for first in range(0, rounds * parts, parts):
-            task = (
-                cuts[first:],
-                spacing,
-                HEIGHT,
-                solver.memory,
-                solver.model,
-                kind,
-                room,
-                partials,
-            )
-            sweep_parts.run(parts, cost / parts / rounds, self._rows, *task)
+            task = self._rows, cuts[first:], spacing, solver.memory, solver.model, kind
+            sweep_parts.run(parts, cost / parts / rounds, *task, room, partials)
             partials[parts] = merge_sums(partials)
         return partials[parts]
 
+    @np.errstate(all="ignore")
     def _sums_by_blas(self, solver: Solver) -> np.ndarray:
-        """One thread prepares each tall tile, so that only the threads of BLAS are ever busy."""
-        size, n = solver.model.size, self._rows.size
-        room = np.empty(tile_size(size, _BLAS_HEIGHT))
+        """One thread prepares the tiles, so that only the threads of BLAS are ever busy."""
+        size, n, spacing = solver.model.size, self._rows.size, HEIGHT * self._spacing
+        room = np.empty(tile_size(size))
         room = room[-room.ctypes.data % 64 // 8 :]
-        tile = tile_in(room, _BLAS_HEIGHT)
-        columns = tile.columns[: size * tile.stride].reshape(size, -1)
-        partials, sums = (
-            np.zeros((2, length_of_sums(NO_HESSIAN, solver))),
-            np.zeros(sums_size(size)),
-        )
-        matrix = sums[HEADER:].reshape(solver.stride, -1)
-        for first in range(0, n, _BLAS_HEIGHT * self._spacing):
-            count = min(_BLAS_HEIGHT, n - first)
-            cuts = np.array([first, first + count])
-            task = (
-                cuts,
-                _BLAS_HEIGHT,
-                _BLAS_HEIGHT,
-                solver.memory,
-                solver.model,
-                NO_HESSIAN,
-                room[None],
-                partials,
-            )
-            sweep_parts.run(1, 1.0, self._rows, *task)
-            with np.errstate(all="ignore"):
-                scaled = columns[:, :count]
-                scaled *= np.sqrt(tile.variances[:count])
-                matrix[:size, :size] += scaled @ scaled.T
+        tile = tile_in(room)
+        columns = tile.columns[: size * STRIDE].reshape(size, -1)
+        partials = np.zeros((2, length_of_sums(NO_HESSIAN, solver)))
+        sums, scaled = np.zeros(sums_size(size)), np.empty((size, _BLAS_TILES * HEIGHT))
+        matrix, filled = sums[HEADER:].reshape(solver.stride, -1), 0
+        for first in range(0, n, spacing):
+            count = min(HEIGHT, n - first)
+            task = self._rows, np.array([first, first + count]), spacing, solver.memory
+            sweep_parts.run(1, 1.0, *task, solver.model, NO_HESSIAN, room[None], partials)
             partials[1] = merge_sums(partials)
+            roots = np.sqrt(tile.variances[:count])
+            np.multiply(columns[:, :count], roots, out=scaled[:, filled : filled + count])
+            filled += count
+            if filled == scaled.shape[1] or first + spacing >= n:
+                matrix[:size, :size] += scaled[:, :filled] @ scaled[:, :filled].T
+                filled = 0
         sums[:HEADER], matrix[size] = partials[1, :HEADER], partials[1, HEADER:]
         return sums

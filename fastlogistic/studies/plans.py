@@ -8,8 +8,9 @@ import numpy as np
 from .._formulas.estimates import NOTHING_HELD
 from .._jit.threads import thread_count
 from .._kernels.batch import fit_rows
-from .._kernels.designs import ROWS_PER_TASK, Columns, draw_samples
+from .._kernels.designs import Columns, draw_samples
 from .._kernels.regression import small
+from .._kernels.sources import TILE
 from .._seeds import key_of
 from ..fused import draws
 from ..regression import inputs, solving
@@ -145,7 +146,7 @@ class RegressionPlan:
     def _baseline(self) -> np.ndarray:
         """Each row's log odds without the random columns."""
         if self._is_fixed:
-            return times(self.design, self.truth, self.intercept, self.names[self.intercept :])
+            return times(self.design, self.truth, self.names[self.intercept :])
         return np.full(self._n, self.coef[0] if self.intercept else 0.0)
 
     def _room(self, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -158,7 +159,7 @@ class RegressionPlan:
         binary = isinstance(self.design, BinaryDesign)
         columns = Columns(binary, getattr(self.design, "p" if binary else "corr", 0.0))
         slopes = self.truth[int(self.intercept) :]
-        tasks, cost = count * -(-n // ROWS_PER_TASK), min(n, ROWS_PER_TASK) * 1.5 * (1 + d)
+        tasks, cost = count * -(-n // TILE), min(n, TILE) * (1.0 + d)
         draw_samples.run(tasks, cost, key_of(seed), first, columns, slopes, baseline, X, Y)
         return inputs.Data(self.design if self._is_fixed else X.transpose(0, 2, 1), Y)
 

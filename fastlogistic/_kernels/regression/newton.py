@@ -11,7 +11,7 @@ from ..._formulas.binomial import STANDSTILL
 from ..._formulas.status import Status
 from ..._jit.compile import subroutine
 from .state import AGAINST, LEVERAGE, MOVED, Model, Solver, solver_in
-from .steps import advance, factorise, penalise, recentre, restart, solve
+from .steps import advance, aim_further, factorise, penalise, recentre, restart, solve
 from .sweep import EVERYTHING, NO_HESSIAN, PENALTY, sweep
 
 # Steps are measured by how far they move the rows' log odds, which have no unit.
@@ -102,12 +102,13 @@ def newton(
         if model.firth:
             sweep(rows, solver, PENALTY)
         length = solve(solver, moved < 4 * _SHORT)
+        stretched = steps == 0 and aim_further(solver, length)
         advance(solver, 1.0, 1.0)
         best, steps, was_regular = objective, steps + 1, regular
 
         if full_step and (moved < 100 * tolerance or (length < tolerance and moved < _SHORT / 10)):
             return (Status.OK if regular else Status.SINGULAR), steps, objective
-        full_step = True
+        full_step = not stretched
         if (
             model.size >= _DEAR_HESSIAN
             and regular

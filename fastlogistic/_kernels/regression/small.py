@@ -10,10 +10,10 @@ from ..._jit.compile import inlined
 from ..._jit.kernel import Kernel
 from ..._jit.memory import Pointer, aligned, at, row_of
 from .newton import MOST_STEPS, TOLERANCE, search
-from .state import LOSS, Model, Rows, solver_in, solver_size
+from .state import LOSS, Matrix, Model, Rows, solver_in, solver_size
 from .steps import choose_frame, finish, start, tally
 from .sweep import SmallRows
-from .tiles import HEIGHT, tile_in, tile_size
+from .tiles import tile_in, tile_size
 
 #: A fit's record holds these, then the coefficients, then their standard errors.
 STATUS, STEPS, OBJECTIVE, FINAL_LOSS, SUCCESSES, FAILURES, COEFFICIENTS = range(7)
@@ -29,7 +29,7 @@ class Batch(NamedTuple):
 @inlined
 def room_size(size: int) -> int:
     """What `fit_small` needs. The solver comes first."""
-    return solver_size(size) + tile_size(size, HEIGHT)
+    return solver_size(size) + tile_size(size)
 
 
 def cost_of_fit(n: int, model: Model) -> float:
@@ -42,7 +42,7 @@ def cost_of_fit(n: int, model: Model) -> float:
 @inlined
 def fit_small(rows: Rows, model: Model, room: Pointer, record: Pointer) -> None:
     solver = solver_in(room, model)
-    tile = tile_in(aligned(at(room, solver_size(model.size))), HEIGHT)
+    tile = tile_in(aligned(at(room, solver_size(model.size))))
     for k in range(COEFFICIENTS + 2 * model.size):
         record[k] = math.nan
     counts = tally(rows)
@@ -67,12 +67,10 @@ def fit_batch(
     room: np.ndarray,
     records: np.ndarray,
 ) -> None:
-    shared = batch.first
+    shared, X = batch.first, batch.first.X
     for rep in range(first, last):
         rows = Rows(
-            at(shared.memory, rep * batch.stride),
-            shared.row_stride,
-            shared.column_stride,
+            Matrix(at(X.memory, rep * batch.stride), X.row_stride, X.column_stride),
             shared.size,
             at(shared.y, rep * shared.size),
             at(shared.weights, 0),

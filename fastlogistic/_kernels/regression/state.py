@@ -13,14 +13,21 @@ SQUARE = 4
 LOSS, MOVED, AGAINST, HEADER = 0, 1, 2, 8
 #: In a sweep for Firth's penalty, the first maximum is that of the rows' leverages.
 LEVERAGE = MOVED
+#: A solver's notes: whether the columns' frame has changed since the last sweep, whether the last
+#: step can teach nothing, and the share of successes while the slopes are still zero.
+STALE_TILE, STALE_STEP, NULL_SHARE = range(3)
 
 
-class Rows(NamedTuple):
+class Matrix(NamedTuple):
     """X[i, j] is memory[i * row_stride + j * column_stride]."""
 
     memory: Pointer
     row_stride: int
     column_stride: int
+
+
+class Rows(NamedTuple):
+    X: Matrix
     size: int
     y: Pointer
     weights: Pointer
@@ -56,8 +63,7 @@ class Solver(NamedTuple):
     model: Model
     stride: int
     memory: Pointer
-    #: Whether the columns' frame has changed since the last sweep, and since the last step.
-    reframed: Pointer
+    notes: Pointer
     unit: Pointer
     centre: Pointer
     coef: Pointer

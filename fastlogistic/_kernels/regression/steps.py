@@ -10,11 +10,21 @@ from ..._jit.lanes import LANES, fma, splat
 from ..._jit.memory import Pointer, at, load_until
 from ..._jit.shuffles import total
 from .linalg import cholesky, dot, invert, solve_lower, solve_upper
-from .state import HEADER, LOSS, Rows, Solver, row_weights
+from .state import HEADER, LOSS, NULL_SHARE, STALE_STEP, STALE_TILE, Rows, Solver, row_weights
 
 #: The weight of successes and of failures, and the weighted sum of offsets.
 Tally = tuple[float, float, float]
 _ROWS_FOR_A_FRAME = 8
+
+
+@routine
+def is_binary(y: Pointer, count: int) -> bool:
+    """Whether all are 0 or 1."""
+    others = splat(0.0, LANES)
+    for i in range(0, count, LANES):
+        value = load_until(y, i, count)
+        others += abs(value * (1 - value))
+    return total(others) == 0
 
 
 @routine
@@ -36,19 +46,19 @@ def choose_frame(rows: Rows, solver: Solver) -> None:
     spacing = 1 + rows.size // _ROWS_FOR_A_FRAME
     solver.unit[0], solver.centre[0] = 1.0, 0.0
     for j in range(model.intercept, model.size):
-        column = at(rows.memory, (j - model.intercept) * rows.column_stride)
+        column = at(rows.X.memory, (j - model.intercept) * rows.X.column_stride)
         size = mean = 0.0
         i = seen = 0
         while i < rows.size:
             if not rows.has_weights or rows.weights[i] > 0:
-                x = float(column[i * rows.row_stride])
+                x = float(column[i * rows.X.row_stride])
                 seen += 1
                 size, mean = max(size, abs(x)), mean + (x / seen - mean / seen)
             i += spacing if size > 0 else 1
         size = max(size, math.sqrt(model.l2))
         solver.unit[j] = 1.0 if 1e-30 < size < 1e30 or size == 0 else unit_for(size)
         solver.centre[j] = mean * solver.unit[j] if model.intercept else 0.0
-    solver.reframed[0] = solver.reframed[1] = 1
+    solver.notes[STALE_TILE] = solver.notes[STALE_STEP] = True
 
 
 @routine
@@ -58,6 +68,7 @@ def start(solver: Solver, counts: Tally) -> int:
     model, weight = solver.model, successes + failures
     for j in range(solver.stride):
         solver.coef[j] = solver.base[j] = solver.step[j] = 0.0
+    solver.notes[NULL_SHARE] = successes / weight if model.intercept and offsets == 0 else 0.0
     if not math.isfinite(weight + offsets):
         return Status.NOT_FINITE.value
     if weight == 0 or (successes * failures == 0 and model.intercept and not model.firth):
@@ -85,7 +96,7 @@ def recentre(solver: Solver) -> bool:
             solver.centre[j] += solver.spare[j]
             for vector in (solver.coef, solver.base, solver.step, solver.kept):
                 vector[0] += solver.spare[j] * vector[j]
-        solver.reframed[0] = solver.reframed[1] = 1
+        solver.notes[STALE_TILE] = solver.notes[STALE_STEP] = True
     return needed
 
 
@@ -153,8 +164,8 @@ def solve(solver: Solver, short_step: bool) -> float:
     model, stride = solver.model, solver.stride
     factor, step, normal = at(solver.factor, 0), at(solver.step, 0), at(solver.spare, 0)
     if model.firth:
-        _add_penalty_curvature(solver, short_step and solver.reframed[1] == 0)
-        solver.reframed[1] = 0
+        _add_penalty_curvature(solver, short_step and not solver.notes[STALE_STEP])
+        solver.notes[STALE_STEP] = False
     for j in range(model.size):
         solver.base[j], solver.last_pull[j] = solver.coef[j], solver.pull[j]
         step[j] = solver.gradient[j] + (solver.pull[j] if model.firth else 0.0)
@@ -177,6 +188,22 @@ def solve(solver: Solver, short_step: bool) -> float:
 
 
 @routine
+def aim_further(solver: Solver, length: float) -> bool:
+    """Turn the first step from zero slopes into Fisher's discriminant. Returns whether it did.
+
+    That is where normal columns have their maximum, and Newton's step falls short of it.
+    """
+    share, solver.notes[NULL_SHARE] = solver.notes[NULL_SHARE], 0.0
+    explained = length * length * share * (1 - share)
+    if not 0.01 < explained < 0.6:
+        return False
+    for j in range(solver.model.size):
+        solver.step[j] /= 1 - explained
+    solver.step[0] -= (0.5 - share) * length * length / (1 - explained)
+    return True
+
+
+@routine
 def advance(solver: Solver, shrink: float, reach: float) -> None:
     """Shorten the step by `shrink`, and put the coefficients `reach` steps from their base."""
     for j in range(solver.model.size):
@@ -189,7 +216,7 @@ def restart(solver: Solver, source: Pointer, target: Pointer) -> None:
     """Copy coefficients, and forget the steps that led here."""
     for j in range(solver.model.size):
         target[j], solver.step[j] = source[j], 0.0
-    solver.reframed[1] = 1
+    solver.notes[STALE_STEP] = True
 
 
 @routine

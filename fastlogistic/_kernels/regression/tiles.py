@@ -6,77 +6,80 @@ from ..._jit.compile import inlined, subroutine
 from ..._jit.lanes import LANES, WIDTH, Lanes, fma, splat, widen
 from ..._jit.memory import Pointer, at, load, load_until, prefetch, store, transpose
 from ..._jit.shuffles import totals
-from .state import SQUARE, Model, Rows, Solver, stride_for
+from .state import SQUARE, Matrix, Solver, stride_for
 
 HEIGHT = 256
+_LINE = 8  # doubles in a cache line
+#: Columns lie this far apart: not a power of two, or they would fight for the same cache sets.
+STRIDE = HEIGHT + _LINE
 
 
 class Tile(NamedTuple):
-    #: Columns lie this far apart: not a power of two, or they would fight for the same cache sets.
-    stride: int
     variances: Pointer
     residuals: Pointer
-    #: 1/2 - p, for Firth's penalty.
-    leans: Pointer
+    log_odds: Pointer
+    #: The smaller of p and 1 - p.
+    rarer: Pointer
     #: SQUARE columns times the variances; before the Hessian is summed, room for other vectors.
     weighted: Pointer
     columns: Pointer
 
 
 @inlined
-def tile_size(size: int, height: int) -> int:
-    return (stride_for(size) + SQUARE + 3) * (height + 8) + 8
+def tile_size(size: int) -> int:
+    """With a cache line to spare, for aligning it."""
+    return (4 + SQUARE + stride_for(size)) * STRIDE + _LINE
 
 
 @inlined
-def tile_in(memory: Pointer, height: int) -> Tile:
-    stride = height + 8
+def tile_in(memory: Pointer) -> Tile:
     return Tile(
-        stride,
         at(memory, 0),
-        at(memory, stride),
-        at(memory, 2 * stride),
-        at(memory, 3 * stride),
-        at(memory, (3 + SQUARE) * stride),
+        at(memory, STRIDE),
+        at(memory, 2 * STRIDE),
+        at(memory, 3 * STRIDE),
+        at(memory, 4 * STRIDE),
+        at(memory, (4 + SQUARE) * STRIDE),
     )
 
 
 @subroutine
-def fill(tile: Tile, rows: Rows, first: int, count: int, model: Model, look_ahead: bool) -> None:
+def fill(
+    tile: Tile, X: Matrix, first: int, count: int, size: int, intercept: bool, look_ahead: bool
+) -> None:
     """Copy `count` rows, and pad with zeros to whole lanes and whole squares."""
-    size, intercept = model.size, model.intercept
     padded = (count + LANES - 1) // LANES * LANES
     for j in range(-intercept, stride_for(size) - size):
-        column = at(tile.columns, 0 if j < 0 else (size + j) * tile.stride)
+        column = at(tile.columns, 0 if j < 0 else (size + j) * STRIDE)
         for i in range(0, padded, LANES):
             store(column, i, splat(1.0 if j < 0 else 0.0, LANES))
 
-    source = at(rows.memory, first * rows.row_stride)
-    target, width = at(tile.columns, intercept * tile.stride), size - intercept
+    source = at(X.memory, first * X.row_stride)
+    target, width = at(tile.columns, intercept * STRIDE), size - intercept
     done = 0
-    if rows.row_stride == 1:
+    if X.row_stride == 1:
         done = padded
         for j in range(width):
             for i in range(0, padded, LANES):
-                x = load_until(at(source, j * rows.column_stride), i, count)
-                store(target, j * tile.stride + i, widen(x))
-    elif rows.column_stride == 1:
+                x = load_until(at(source, j * X.column_stride), i, count)
+                store(target, j * STRIDE + i, widen(x))
+    elif X.column_stride == 1:
         done = count // WIDTH * WIDTH
         for i in range(0, done, WIDTH):
             for j in range(0, width, WIDTH):
                 if look_ahead:
                     # The CPU does not see that rows read side by side are one stream.
-                    for k in range(0, WIDTH * WIDTH, 8):
-                        prefetch(source, (i + 2 * WIDTH) * rows.row_stride + j * WIDTH + k)
+                    for k in range(0, WIDTH * WIDTH, _LINE):
+                        prefetch(source, (i + 2 * WIDTH) * X.row_stride + j * WIDTH + k)
                 corner, columns = (
-                    at(source, i * rows.row_stride + j),
-                    at(target, j * tile.stride + i),
+                    at(source, i * X.row_stride + j),
+                    at(target, j * STRIDE + i),
                 )
-                transpose(corner, rows.row_stride, width - j, columns, tile.stride)
+                transpose(corner, X.row_stride, width - j, columns, STRIDE)
     for i in range(done, padded):
         for j in range(width):
-            place = i * rows.row_stride + j * rows.column_stride
-            target[j * tile.stride + i] = source[place] if i < count else 0.0
+            place = i * X.row_stride + j * X.column_stride
+            target[j * STRIDE + i] = source[place] if i < count else 0.0
 
 
 @inlined
@@ -84,10 +87,10 @@ def predictors(tile: Tile, i: int, solver: Solver, raw: bool) -> tuple[Lanes, La
     """x' coef and x' step for rows `i` on. A raw tile is brought into the solver's frame."""
     eta = change = anchor = splat(0.0, LANES)
     for j in range(solver.model.size):
-        x = load(tile.columns, j * tile.stride + i, LANES)
+        x = load(tile.columns, j * STRIDE + i, LANES)
         if raw:
             x = fma(anchor, -solver.centre[j], x * solver.unit[j])
-            store(tile.columns, j * tile.stride + i, x)
+            store(tile.columns, j * STRIDE + i, x)
             if j == 0:
                 anchor = x
         eta, change = fma(x, solver.coef[j], eta), fma(x, solver.step[j], change)
@@ -102,7 +105,7 @@ def leverages(tile: Tile, i: int, solver: Solver) -> Lanes:
         last = before = splat(0.0, LANES)
         for k in range(j + 1):
             x, row = (
-                load(tile.columns, k * tile.stride + i, LANES),
+                load(tile.columns, k * STRIDE + i, LANES),
                 at(solver.root, k * solver.stride),
             )
             last, before = fma(x, row[j], last), fma(x, row[j - 1] if j else 0.0, before)
@@ -111,12 +114,12 @@ def leverages(tile: Tile, i: int, solver: Solver) -> Lanes:
 
 
 @inlined
-def _load_square(columns: Pointer, stride: int, i: int) -> tuple[Lanes, ...]:
+def _load_square(columns: Pointer, i: int) -> tuple[Lanes, ...]:
     return (
         load(columns, i, WIDTH),
-        load(columns, stride + i, WIDTH),
-        load(columns, 2 * stride + i, WIDTH),
-        load(columns, 3 * stride + i, WIDTH),
+        load(columns, STRIDE + i, WIDTH),
+        load(columns, 2 * STRIDE + i, WIDTH),
+        load(columns, 3 * STRIDE + i, WIDTH),
     )
 
 
@@ -141,7 +144,7 @@ def add_gradient(tile: Tile, count: int, size: int, gradient: Pointer) -> None:
     for j in range(0, size, SQUARE):
         sums = (zero, zero, zero, zero)
         for i in range(0, count, WIDTH):
-            x = _load_square(at(tile.columns, j * tile.stride), tile.stride, i)
+            x = _load_square(at(tile.columns, j * STRIDE), i)
             sums = _add_scaled(sums, load(tile.residuals, i, WIDTH), x)
         _add_totals(gradient, j, sums)
 
@@ -159,25 +162,43 @@ def add_hessian(
     pace, fetched = 16 * WIDTH * upcoming // (2 * squares * count), 0  # in sixteenths of a value
     for row in range(0, size + 1, SQUARE):
         for k in range(min(SQUARE, size + 1 - row)):
-            column = at(tile.columns, (row + k) * tile.stride)
+            column = at(tile.columns, (row + k) * STRIDE)
             for i in range(0, count, LANES):
                 if row + k == size:
                     weighted = load(tile.residuals, i, LANES)
                 else:
                     weighted = load(column, i, LANES) * load(tile.variances, i, LANES)
-                store(tile.weighted, k * tile.stride + i, weighted)
+                store(tile.weighted, k * STRIDE + i, weighted)
         for j in range(0, min(row + 1, size), SQUARE):
-            first = second = third = fourth = (zero, zero, zero, zero)
-            for i in range(0, count, WIDTH):
-                prefetch(ahead, fetched >> 4)
-                prefetch(ahead, (fetched + pace) >> 4)
-                fetched += 2 * pace
-                a = _load_square(tile.weighted, tile.stride, i)
-                x = _load_square(at(tile.columns, j * tile.stride), tile.stride, i)
-                first, second = _add_scaled(first, a[0], x), _add_scaled(second, a[1], x)
-                third, fourth = _add_scaled(third, a[2], x), _add_scaled(fourth, a[3], x)
-            corner = at(matrix, row * stride + j)
-            _add_totals(corner, 0, first)
-            _add_totals(corner, stride, second)
-            _add_totals(corner, 2 * stride, third)
-            _add_totals(corner, 3 * stride, fourth)
+            corner, columns = at(matrix, row * stride + j), at(tile.columns, j * STRIDE)
+            if j < row:
+                a, b, c, d = _sum_square(tile, columns, count, ahead, fetched, pace)
+            else:
+                # The compiler drops the six sums above the diagonal, since nothing uses them.
+                a, b, c, d = _sum_square(tile, columns, count, ahead, fetched, pace)
+                a, b, c = (
+                    (a[0], zero, zero, zero),
+                    (b[0], b[1], zero, zero),
+                    (c[0], c[1], c[2], zero),
+                )
+            _add_totals(corner, 0, a)
+            _add_totals(corner, stride, b)
+            _add_totals(corner, 2 * stride, c)
+            _add_totals(corner, 3 * stride, d)
+            fetched += 2 * pace * count // WIDTH
+
+
+@inlined
+def _sum_square(
+    tile: Tile, columns: Pointer, count: int, ahead: Pointer, fetched: int, pace: int
+) -> tuple[tuple[Lanes, ...], ...]:
+    zero = splat(0.0, WIDTH)
+    first = second = third = fourth = (zero, zero, zero, zero)
+    for i in range(0, count, WIDTH):
+        prefetch(ahead, fetched >> 4)
+        prefetch(ahead, (fetched + pace) >> 4)
+        fetched += 2 * pace
+        a, x = _load_square(tile.weighted, i), _load_square(columns, i)
+        first, second = _add_scaled(first, a[0], x), _add_scaled(second, a[1], x)
+        third, fourth = _add_scaled(third, a[2], x), _add_scaled(fourth, a[3], x)
+    return first, second, third, fourth
