@@ -10,7 +10,17 @@ from ..._jit.lanes import LANES, fma, splat
 from ..._jit.memory import Pointer, at, load_until
 from ..._jit.shuffles import total
 from .linalg import cholesky, dot, invert, solve_lower, solve_upper
-from .state import HEADER, LOSS, NULL_SHARE, STALE_STEP, STALE_TILE, Rows, Solver, row_weights
+from .state import (
+    HEADER,
+    LEVERAGE,
+    LOSS,
+    NULL_SHARE,
+    STALE_STEP,
+    STALE_TILE,
+    Rows,
+    Solver,
+    row_weights,
+)
 
 #: The weight of successes and of failures, and the weighted sum of offsets.
 Tally = tuple[float, float, float]
@@ -195,7 +205,9 @@ def aim_further(solver: Solver, length: float) -> bool:
     """
     share, solver.notes[NULL_SHARE] = solver.notes[NULL_SHARE], 0.0
     explained = length * length * share * (1 - share)
-    if not 0.01 < explained < 0.6:
+    # Rows far out give Firth's objective several minima, and a longer step could pass the nearest.
+    far_out = solver.model.firth and solver.penalty[LEVERAGE] > 0.15
+    if far_out or not 0.01 < explained < 0.6:
         return False
     for j in range(solver.model.size):
         solver.step[j] /= 1 - explained
