@@ -22,6 +22,8 @@ TITLES = {
     "regression": "Regression",
     "studies": "Studies",
     "cluster": "Cluster",
+    "float32": "float32 against float64",
+    "scaling": "Ten times the input",
     "survey": "Survey of sizes, dtypes and layouts",
 }
 

@@ -64,6 +64,18 @@ def pointwise(n, function, dtype, layout=np.asarray):
     return tolerant(lambda: getattr(fl, function)(x), peers, digest=first_values)
 
 
+def with_options(n, dtype, into):
+    """loc and scale as numbers, and with `into` a result array that NumPy's steps reuse too."""
+    x = fl.sample(n, seed=1, dtype=dtype)
+    ours, theirs = (np.empty_like(x) if into else None for _ in range(2))
+
+    def in_numpy():
+        z = np.divide(np.subtract(1, x, out=theirs), 2, out=theirs)
+        return np.divide(1, np.add(1, np.exp(z, out=z), out=z), out=z)
+
+    return tolerant(lambda: fl.cdf(x, 1, 2, out=ours), {"NumPy": in_numpy}, digest=first_values)
+
+
 def gradient(n, dtype):
     x = fl.sample(n, seed=1, dtype=dtype)
 
@@ -119,6 +131,43 @@ def fits(n, method, dtype, shape=-1, axis=None):
     return tolerant(
         lambda: ((found := fl.fit(x, method, axis=axis)).loc, found.scale), peers[method]
     )
+
+
+def fused(n, function):
+    p, q = fl.Logistic(0, 1), fl.Logistic(1, 2)
+
+    def summary(x):
+        return x.mean(), x.std(ddof=1)
+
+    def log_ratio(x):
+        return np.mean(stats.logistic.logpdf(x) - stats.logistic.logpdf(x, 1, 2))
+
+    ours, of_draws = {
+        "sample_moments": (lambda: ((m := fl.sample_moments(n, seed=1)).mean, m.std), summary),
+        "sample_fit": (lambda: ((f := fl.sample_fit(n, seed=1)).loc, f.scale * p.std()), summary),
+        "sample_histogram": (
+            lambda: fl.sample_histogram(n, bins=50, range=(-9, 9), seed=1)[0] / n,
+            lambda x: np.histogram(x, 50, (-9, 9))[0] / n,
+        ),
+        "kl_monte_carlo": (lambda: fl.kl_monte_carlo(p, q, n, seed=1).value, log_ratio),
+    }[function]
+    return Contest(ours, {"NumPy": lambda: of_draws(rng.logistic(size=n))}, atol=15 / n**0.5)
+
+
+def censored(n):
+    lower = np.floor(fl.sample(n, seed=1))
+    upper = lower + 1
+    theirs = stats.CensoredData.interval_censored(lower, upper)
+    return tolerant(
+        lambda: ((found := fl.fit_censored(lower, upper)).loc, found.scale),
+        {"SciPy": lambda: stats.logistic.fit(theirs)},
+    )
+
+
+def goodness(n):
+    x = fl.sample(n, seed=1)
+    peers = {"SciPy": lambda: stats.goodness_of_fit(stats.logistic, x, n_mc_samples=9).statistic}
+    return tolerant(lambda: fl.goodness_of_fit(x, reps=9).statistic, peers)
 
 
 def divergences(n):
@@ -183,12 +232,15 @@ for n in SIZES:
             survey(f"moments, {kind}", n, moments, dtype=dtype)
         if not huge:
             survey(f"sigmoid_grad, {kind}", n, gradient, dtype=dtype)
+        if 3000 <= n < 10**7:
+            survey(f"cdf, loc and scale, {kind}", n, with_options, dtype=dtype, into=False)
+            survey(f"cdf, out=, {kind}", n, with_options, dtype=dtype, into=True)
         if 1 < n < 10**7:
             for method in "moments", "mle", "lmoments":
                 survey(f"fit {method}, {kind}", n, fits, method=method, dtype=dtype)
     survey("uniform", n, uniforms)
 
-for n in 3000, 999_000:
+for n in 3000, 33_300, 999_000:
     for name, layout in LAYOUTS.items():
         survey(f"logpdf, {name}", n, pointwise, function="logpdf", dtype=np.float64, layout=layout)
         survey(f"cdf, {name}", n, pointwise, function="cdf", dtype=np.float64, layout=layout)
@@ -205,6 +257,10 @@ for n in 3000, 999_000:
                 survey(name, n, fits, method=method, dtype=np.float64, shape=shape, axis=axis)
 
 for n in 100, 3000, 100_003:
+    for function in "sample_moments", "sample_fit", "sample_histogram", "kl_monte_carlo":
+        survey(function, n, fused, function=function)
+    survey("fit_censored", n, censored)
+    survey("goodness_of_fit", n, goodness)
     survey("kl", n, divergences)
     for name, form in {
         "Fortran order": np.asfortranarray,

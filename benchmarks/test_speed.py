@@ -6,13 +6,13 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from . import core, regression, survey  # noqa: F401
+from . import core, regression, scaling, survey  # noqa: F401
 from .case import CASES
 
-SECONDS = {"survey": 0.04, "cluster": 0}
+SECONDS = {"survey": 0.02, "float32": 0.05, "scaling": 0.05, "cluster": 0}
 USUAL_SECONDS = 0.8
 # Ratios near 1 need more rounds to stand out from the noise.
-ROUNDS = {"cluster": 1, "threads": 8, "start-up": 15}
+ROUNDS = {"cluster": 1, "threads": 8, "start-up": 15, "survey": 10, "float32": 10, "scaling": 10}
 
 
 def timed(call):
@@ -39,6 +39,13 @@ def peak_bytes(call):
         tracemalloc.stop()
 
 
+def _is_settled(name, best, case):
+    """Whether a peer is so slow, and so far behind, that another turn would change nothing."""
+    if case.group == "survey":
+        return best[name] > max(0.1, 8 * best["ours"])
+    return best[name] > max(3, 2 * min(time for peer, time in best.items() if peer != "ours"))
+
+
 @pytest.mark.parametrize(
     "case", CASES, ids=lambda case: f"{case.group}: {case.name}".replace(",", "_")
 )
@@ -59,10 +66,8 @@ def test_speed(case, benchmark):
 
     def one_round():
         for name, call in calls.items():
-            if best[name] < np.inf and best[name] > max(
-                3, 2 * min(best[peer] for peer in contest.peers)
-            ):
-                continue  # a slow peer that is far behind another
+            if best[name] < np.inf and _is_settled(name, best, case):
+                continue
             wait_for_idle_threads()
             end = time.perf_counter() + turn
             best[name] = min(best[name], timed(call)[1])

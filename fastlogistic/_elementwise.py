@@ -14,13 +14,13 @@ def evaluate(
     formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: tuple[Any, ...]
 ) -> tuple[Any, ...]:
     """Return the formula's results. `outs` has an array or None for each."""
-    given = _typed(name, x), _typed("loc", loc), _typed("scale", scale)
-    x = _checks.real_array(name, given[0])
-    loc = _checks.reals("loc", given[1])
-    scale = _checks.positive("scale", _checks.reals("scale", given[2]))
-    dtype = _result_dtype(*given)
+    operands = _typed(name, x), _typed("loc", loc), _typed("scale", scale)
+    dtypes = {operand.dtype for operand in operands if type(operand) is not float}
+    dtype = SINGLE if dtypes == {SINGLE} else DOUBLE
+    x, loc = np.asarray(operands[0]), _checks.reals("loc", operands[1])
+    scale = _checks.positive("scale", _checks.reals("scale", operands[2]))
     shape = x.shape
-    if not (isinstance(loc, float) and isinstance(scale, float)):
+    if not (type(loc) is type(scale) is float):
         shape = _checks.broadcast_shape(**{name: x}, loc=loc, scale=scale)
     for out in outs:
         if out is not None and check_out(out).shape != shape:
@@ -83,10 +83,5 @@ def _overlap_partly(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def _typed(name: str, value: Any) -> Any:
-    """An array, unless `value` is a float or an int, which has no say in the result's dtype."""
-    return value if isinstance(value, float | int) else _checks.real_array(name, value)
-
-
-def _result_dtype(*operands: Any) -> np.dtype:
-    dtypes = {operand.dtype for operand in operands if isinstance(operand, np.ndarray)}
-    return SINGLE if dtypes == {SINGLE} else DOUBLE
+    """An array, or a float for a Python number, which has no say in the result's dtype."""
+    return float(value) if isinstance(value, (float, int)) else _checks.real_array(name, value)

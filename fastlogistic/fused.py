@@ -139,13 +139,12 @@ def _counts(sample: Sample, edges: np.ndarray) -> np.ndarray:
     stops = np.concatenate([edges[:-1], [math.nextafter(edges[-1], math.inf), math.nan]])
     grid = _grid(edges, sample.values)
     per_cell = np.zeros(int(grid[2]) + 2, np.intp)
-    count_edges_by_cell(stops[:-1], grid, per_cell)
+    clearance = count_edges_by_cell(stops[:-1], grid, per_cell)
     before = per_cell.cumsum()
     blocks = -(-sample.size // BLOCK)
     tallies = np.zeros((min(blocks, MOST_THREADS), stops.size + 8), np.int64)
-    count_draws.run(
-        blocks, 1.5 * BLOCK, sample.values, sample.size, grid, before, stops[before], stops, tallies
-    )
+    tables = grid, clearance, before, stops[before], stops
+    count_draws.run(blocks, 1.2 * BLOCK, sample.values, sample.size, *tables, tallies)
     return tallies[:, 1 : edges.size].sum(axis=0)
 
 
@@ -153,10 +152,11 @@ def _grid(edges: np.ndarray, source: Draws) -> tuple[float, float, float]:
     """Cells that end just past each edge if the bins are equal, and else many small cells."""
     low, high, cells = float(edges[0]), float(edges[-1]), edges.size - 1
     with np.errstate(all="ignore"):
-        equal = np.ptp(np.diff(edges)) < 1e-6 * (high - low) / cells
+        widths = edges[1:] - edges[:-1]
+        equal = widths.max() - widths.min() < 1e-6 * (high - low) / cells
     if not equal:
         reach = _FURTHEST_DRAW * source.scale
         low, high = max(low, source.loc - reach), min(high, source.loc + reach)
         cells = 4096 + 4 * cells
     width = max((high - low) / cells, 1e-300)
-    return low - 0.9999 * width, 1 / width, cells + 1.0
+    return low - 0.99999 * width, 1 / width, cells + 1.0

@@ -12,8 +12,8 @@ from .._jit.compile import inlined, subroutine
 from .._jit.lanes import LANES, Lanes, fma, like, only, splat
 from .._jit.memory import load
 from .._jit.shuffles import total
-from .elementary import exp_negative, log_ratio
-from .logistic import logit_inside, pdf, softplus, standardise
+from .elementary import log_ratio
+from .logistic import pdf, softplus, standardise
 
 # The trapezoid rule for expectations over Z. Its error falls as exp(-2 pi^2 / step).
 _STEP = 0.45
@@ -35,11 +35,13 @@ _NEARLY_EQUAL = 0.05
 
 
 @inlined
-def log_density_ratio(u: Lanes, a: float, b: float) -> Lanes:
-    """log p(x) - log q(x) + log b at the draw x that u gives, where p(x) is u (1 - u) / scale."""
-    distance = abs(fma(logit_inside(u), b, a))
-    factor = 1 + exp_negative(distance)
-    return distance + log_ratio(u * (1 - u) * (factor * factor), like(1.0, u))
+def log_density_ratio(u: Lanes, distance: Lanes, tail: Lanes) -> Lanes:
+    """log p(x) - log q(x) + log b at the draw x that u gives, where p(x) is u (1 - u) / scale.
+
+    `distance` is |a + b Z|, and `tail` is what q has beyond it.
+    """
+    rest = 1 - tail
+    return distance + log_ratio(u * (1 - u), rest * rest)
 
 
 @subroutine

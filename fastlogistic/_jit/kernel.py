@@ -21,7 +21,7 @@ from .memory import at, stack
 from .threads import MOST_THREADS, Congestion, pool_is_safe, thread_count
 
 # Times are in nanoseconds of one core's work.
-WORTH_THE_POOL = 12_000
+_WORTH_THE_POOL = 12_000
 _WORTH_NEW_THREADS = 500_000
 _BETWEEN_INTERRUPTS = 20_000_000
 _PARCEL_WORDS = 128
@@ -39,7 +39,7 @@ class Kernel:
     def run(self, tasks: int, cost: float, *args: Any) -> None:
         """Do all tasks, each of about `cost` ns, and return to Python often enough for Ctrl-C."""
         work = tasks * cost
-        if tasks < 2 or work < WORTH_THE_POOL or _congestion.advises_against(work):
+        if tasks < 2 or work < _WORTH_THE_POOL or _congestion.advises_against(work):
             self._enter((_NO_PARCEL, tasks, args))
             return
         parcel = np.empty(_PARCEL_WORDS)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from .._formulas import divergence, welford
+from .._formulas.logistic import logit_inside, tail_beyond
 from .._jit.compile import subroutine
 from .._jit.kernel import Kernel
-from .._jit.lanes import MANY_LANES
+from .._jit.lanes import LANES, fma
 from .._jit.memory import load, stack, store
 from .moments import add_tile
 from .reduction import reduction
@@ -20,13 +21,23 @@ def log_ratio_moments(
     uniforms: Uniforms, _: None, first: int, last: int, setting: tuple[float, float, float]
 ) -> welford.Summary:
     a, b, unit = setting
-    buffer = stack(TILE_ROOM)
+    buffer, distances, tails = stack(TILE_ROOM), stack(TILE), stack(TILE)
     summary = welford.EMPTY
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
         tile = fetch(uniforms, start, count, buffer)
-        for i in range(0, count, MANY_LANES):
-            store(tile, i, divergence.log_density_ratio(load(tile, i, MANY_LANES), a, b))
+        # In one loop, the logit, the exp and the log would not fit the registers.
+        for i in range(0, count, LANES):
+            store(distances, i, abs(fma(logit_inside(load(tile, i, LANES)), b, a)))
+        for i in range(0, count, LANES):
+            store(tails, i, tail_beyond(load(distances, i, LANES)))
+        for i in range(0, count, LANES):
+            u, distance, tail = (
+                load(tile, i, LANES),
+                load(distances, i, LANES),
+                load(tails, i, LANES),
+            )
+            store(tile, i, divergence.log_density_ratio(u, distance, tail))
         summary = add_tile(summary, tile, None, count, unit)
     return summary
 

@@ -13,8 +13,8 @@ from .._jit.memory import Pointer, load_until, stack, store_until
 from .sources import TILE, TILE_ROOM, Source, fetch, opened
 from .walks import AXES_ROOM
 
-#: About how many nanoseconds a value takes.
-COST = 0.6
+# About how many nanoseconds a byte of the result takes.
+_COST = 0.06
 
 
 def apply(formula: Function, x: Source, loc: Any, scale: Any, outs: tuple[Array, ...]) -> None:
@@ -22,7 +22,8 @@ def apply(formula: Function, x: Source, loc: Any, scale: Any, outs: tuple[Array,
 
     `loc` and `scale` are two floats or two arrays. Arrays broadcast to the shape of the results.
     """
-    kernel_of(formula).run(-(-outs[0].size // TILE), COST * TILE, x, loc, scale, outs)
+    out = outs[0]
+    kernel_of(formula).run(-(-out.size // TILE), _COST * TILE * out.itemsize, x, loc, scale, outs)
 
 
 @functools.cache

@@ -15,13 +15,13 @@ from numba import types
 from .._jit.arrays import CONTIGUOUS, WRITEABLE, Array, address_of, size_of
 from .._jit.compile import Function, by_type, named, subroutine
 from .._jit.entry import compiler_of
-from .._jit.kernel import WORTH_THE_POOL
 from .._jit.objects import result_in
-from .pointwise import COST, kernel_of
+from .pointwise import kernel_of
 from .scalar import on_scalars
 from .sources import TILE
 
-_MOST_VALUES = int(WORTH_THE_POOL / COST)
+# From here on, threads make up for what the general rules and the pool cost.
+_MOST_BYTES = 1 << 18
 #: For each formula, the shortcuts compiled so far. They take the tuple (x, loc, scale, out).
 SHORTCUTS: dict[Function, list[Function]] = defaultdict(list)
 _learnt: set[tuple[Any, ...]] = set()
@@ -31,7 +31,7 @@ def learn_shortcut(formula: Function, x: Any, out: Any) -> bool:
     """Compile the shortcut for such a number or array, if it lacks one. Returns whether it did."""
     if type(x) is np.ndarray:
         fits = out is None or (type(out) is np.ndarray and out.dtype == x.dtype)
-        suits, kind = fits and x.dtype.kind == "f" and x.ndim and x.size <= _MOST_VALUES, x.dtype
+        suits, kind = fits and x.dtype.kind == "f" and x.ndim and x.nbytes <= _MOST_BYTES, x.dtype
     else:
         suits, kind, x = out is None, None, 0.0
     if not suits or (formula, kind, out is None) in _learnt:
@@ -54,7 +54,7 @@ def _compiler_of(formula: Function) -> Function:
 
         def of_array(x: Any, loc: Any, scale: Any, out: Any) -> Any:
             size = size_of(x)
-            if not (0 < scale < math.inf and x.ndim and size <= _MOST_VALUES):
+            if not (0 < scale < math.inf and x.ndim and size * x.itemsize <= _MOST_BYTES):
                 return None
             if out is not None and not _can_receive(out, x):
                 return None

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._formulas.status import Status
 from .._kernels.regression import small
-from .._kernels.regression.state import HEADER, Model, Solver, solver_in
+from .._kernels.regression.state import HEADER, Model, Solver, solver_in, square_in
 from ..errors import FitError
 from .inputs import Data
 from .solving import solve
@@ -79,12 +79,12 @@ def _separating(solver: Solver, names: tuple[str, ...], data: Data | None) -> li
 
 
 def _dependence(solver: Solver, names: tuple[str, ...], data: Data | None) -> str:
-    size, stride = solver.model.size, solver.stride
+    size = solver.model.size
     if data is not None and len(data.X) < size:
         return f"X has {len(data.X)} rows, too few for {size} coefficients"
-    factor = solver.factor[: size * stride].reshape(size, stride)
+    factor = square_in(solver.factor, size)
     j = int(np.argmin(factor.diagonal() != 0))
-    lower = np.tril(solver.sums[HEADER:][: size * stride].reshape(size, stride)[: j + 1, : j + 1])
+    lower = np.tril(square_in(solver.sums[HEADER:], size)[: j + 1, : j + 1])
     norms = np.sqrt(lower.diagonal())
     others = []
     if j and norms[j] > 0:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .. import _checks
 from .._formulas.status import Status
 from .._kernels.regression import small
-from .._kernels.regression.state import LOSS, Model, solver_in
+from .._kernels.regression.state import LOSS, Model, square_in
 from .._kernels.regression.sweep import NO_HESSIAN
 from . import inputs, solving
 from .diagnosis import failure, not_finite
@@ -88,10 +88,9 @@ def regression_from(
     _, n_iter, objective, loss, successes, failures = record[: small.COEFFICIENTS].tolist()
     if model.intercept and not totals.has_offset:
         weight = successes + failures
-        null_loss = -sum(k * math.log(k / weight) for k in (successes, failures) if k)
+        null_loss = -sum([k * math.log(k / weight) for k in (successes, failures) if k])
     else:
         null_loss = _null_loss(rows(), model.intercept)
-    solver = solver_in(memory, model)
     return Regression(
         record[small.COEFFICIENTS : -model.size],
         record[-model.size :],
@@ -102,7 +101,7 @@ def regression_from(
         2 * max(0.0, null_loss - totals.perfect_loss),
         totals.size,
         int(n_iter),
-        solver.root[: model.size * solver.stride].reshape(model.size, -1)[:, : model.size].copy(),
+        square_in(memory, model.size).copy(),
         model,
         rows,
         columns is not None,

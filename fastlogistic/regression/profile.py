@@ -8,7 +8,7 @@ import numpy as np
 from .._formulas.status import Status
 from .._kernels.regression import steps
 from .._kernels.regression.newton import MOST_STEPS, TOLERANCE, search
-from .._kernels.regression.state import LEVERAGE, Model, Solver, solver_in
+from .._kernels.regression.state import LEVERAGE, Model, Solver, solver_in, square_in
 from ..errors import FitError
 from .solving import minimise, new_solver
 
@@ -32,7 +32,7 @@ def profile_limits(
     if not np.all(np.abs(found[0] - coef) <= 1e-6 * se + 1e-12 * np.abs(coef)):
         raise ValueError("the data have changed since the fit, so it cannot be profiled")
 
-    root = best.root[: model.size * best.stride].reshape(model.size, -1)[:, : model.size]
+    root = square_in(best.root, model.size)
     correlation_root = root / se[:, None]
     correlations = correlation_root @ correlation_root.T
     # Row j is how all coefficients move, to first order, when j moves by a standard error.

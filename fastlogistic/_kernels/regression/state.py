@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._jit.compile import inlined
 from ..._jit.lanes import LANES, Lanes, splat
 from ..._jit.memory import Pointer, at, load_until
@@ -104,25 +106,31 @@ def solver_size(size: int) -> int:
 @inlined
 def solver_in(memory: Pointer, model: Model) -> Solver:
     stride, matrix = stride_for(model.size), sums_size(model.size)
-    vectors, matrices = at(memory, 0), at(memory, 11 * stride + HEADER)
+    vectors = at(memory, 4 * matrix)
     return Solver(
-        model,
-        stride,
-        vectors,
-        at(vectors, 0),
-        at(vectors, stride),
-        at(vectors, 2 * stride),
-        at(vectors, 3 * stride),
-        at(vectors, 4 * stride),
-        at(vectors, 5 * stride),
-        at(vectors, 6 * stride),
-        at(vectors, 7 * stride),
-        at(vectors, 8 * stride),
-        at(vectors, 9 * stride),
-        at(vectors, 10 * stride),
-        at(vectors, 10 * stride + HEADER),
-        at(matrices, 0),
-        at(matrices, matrix),
-        at(matrices, 2 * matrix),
-        at(matrices, 3 * matrix),
+        model=model,
+        stride=stride,
+        memory=at(memory, 0),
+        root=at(memory, 0),
+        sums=at(memory, matrix),
+        factor=at(memory, 2 * matrix),
+        curvature=at(memory, 3 * matrix),
+        notes=vectors,
+        unit=at(vectors, stride),
+        centre=at(vectors, 2 * stride),
+        coef=at(vectors, 3 * stride),
+        base=at(vectors, 4 * stride),
+        step=at(vectors, 5 * stride),
+        gradient=at(vectors, 6 * stride),
+        spare=at(vectors, 7 * stride),
+        kept=at(vectors, 8 * stride),
+        last_pull=at(vectors, 9 * stride),
+        penalty=at(vectors, 10 * stride),
+        pull=at(vectors, 10 * stride + HEADER),
     )
+
+
+def square_in(memory: np.ndarray, size: int) -> np.ndarray:
+    """One of a solver's matrices, for Python. The solver's whole memory starts with `root`."""
+    stride = stride_for(size)
+    return memory[: size * stride].reshape(size, stride)[:, :size]
