@@ -141,7 +141,7 @@ def whole(name: str, value: Any, least: int = 0, most: int = MOST_VALUES) -> int
 def shape(name: str, value: Any) -> tuple[int, ...]:
     if value is None:
         return ()
-    if type(value) is not int and (isinstance(value, tuple | list) or np.ndim(value)):
+    if isinstance(value, (tuple, list)) or getattr(value, "ndim", 0) > 0:
         return tuple([whole(name, length) for length in value])
     return (whole(name, value),)
 

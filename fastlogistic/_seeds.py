@@ -33,9 +33,11 @@ def settle(seed: Seed) -> Any:
 
 
 def key_of(seed: Seed) -> tuple[int, int]:
+    if seed is None:
+        return divmod(int.from_bytes(os.urandom(8)), 2**32)
     if type(seed) is not int or seed < 0:
         seed = settle(seed)
-    return _key_of_int(seed) if isinstance(seed, int) else _key_of_sequence(seed)
+    return _key_of_int(seed) if type(seed) is int else _key_of_sequence(seed)
 
 
 @functools.lru_cache(maxsize=64)
@@ -48,11 +50,9 @@ def _key_of_sequence(sequence: Any) -> tuple[int, int]:
 
 
 def uniforms(count: int, seed: Seed, stream: Any, offset: Any) -> Uniforms:
-    stream = _checks.whole("stream", stream, 0, _END - 1)
-    offset = _checks.whole("offset", offset, 0, _END - (count or 1))
-    if stream >= _END // 2 or offset >= _END // 2:
-        stream, offset = _signed(stream), _signed(offset)
-    return Uniforms(key_of(seed), stream, offset)
+    stream = _checks.whole("stream", stream, most=_END - 1)
+    offset = _checks.whole("offset", offset, most=_END - max(count, 1))
+    return Uniforms(key_of(seed), _signed(stream), _signed(offset))
 
 
 def _signed(number: int) -> int:

@@ -52,7 +52,7 @@ def kl(p: Any, q: Any) -> Any:
     pairs = np.empty((*out.shape, 4))
     for k, array in enumerate(parameters.values()):
         pairs[..., k] = array
-    kl_of_pairs.run(out.size, KL_COST, pairs, out)
+    kl_of_pairs.run(out.size, KL_COST, (pairs, out))
     return out[()]
 
 

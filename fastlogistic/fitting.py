@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks
-from ._formulas.estimates import LEAST_FREEDOM, Held
+from ._formulas.estimates import LEAST_FREEDOM, NOTHING_HELD, Held
 from ._formulas.status import Status
 from ._frozen import Frozen, read_only
 from ._kernels.batch import fit_rows
@@ -118,6 +118,8 @@ def fit(
 
 
 def held_parameters(loc: Any, scale: Any) -> Held:
+    if loc is None and scale is None:
+        return NOTHING_HELD
     if loc is not None and scale is not None:
         raise ValueError("loc and scale are both held fixed, which leaves nothing to fit")
     return (

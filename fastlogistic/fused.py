@@ -8,19 +8,17 @@ from numpy.typing import ArrayLike
 
 from . import _checks, _seeds
 from ._formulas.estimates import NOTHING_HELD
-from ._jit.threads import MOST_THREADS
 from ._kernels.batch import fit_rows
 from ._kernels.estimators import ESTIMATORS
-from ._kernels.histogram import count_draws, count_edges_by_cell
+from ._kernels.histogram import count_draws
 from ._kernels.moments import extremes_of
-from ._kernels.reduction import BLOCK, Sample
-from ._kernels.sources import Draws
+from ._kernels.reduction import Sample
+from ._kernels.sources import FURTHEST_DRAW, Draws
 from ._seeds import Seed
 from .fitting import Fit, single_fit
 from .streaming import Moments, moments_of_sample
 
-# No standard draw is further from zero than this.
-_FURTHEST_DRAW = 36.74
+_NO_VALUES = np.empty(0)
 
 
 def sample_moments(
@@ -104,14 +102,14 @@ def sample_histogram(
     """
     sample = draws(n, loc, scale, seed, stream, offset)
     edges = _edges(bins, range, sample)
-    counts = _counts(sample, edges)
+    counts = count_draws(sample.values, sample.size, edges)
     return (counts / np.diff(edges) / counts.sum() if density else counts), edges
 
 
 def draws(n: Any, loc: Any, scale: Any, seed: Seed, stream: Any, offset: Any) -> Sample:
     n = _checks.whole("n", n)
     loc, scale = _checks.loc_and_scale(loc, scale)
-    if math.isinf(abs(loc) + _FURTHEST_DRAW * scale):
+    if math.isinf(abs(loc) + FURTHEST_DRAW * scale):
         raise ValueError(f"loc {loc} and scale {scale} give draws that overflow float64")
     return Sample(Draws(_seeds.uniforms(n, seed, stream, offset), loc, scale), None, n)
 
@@ -119,44 +117,17 @@ def draws(n: Any, loc: Any, scale: Any, seed: Seed, stream: Any, offset: Any) ->
 def _edges(bins: Any, bounds: Any, sample: Sample) -> np.ndarray:
     if isinstance(bins, str):
         raise TypeError(f"bins must be a count or edges; rules such as {bins!r} need stored data")
-    if np.ndim(bins):
+    if type(bins) is not int and np.ndim(bins):
         edges = np.array(_checks.double_array("bins", bins))
         if edges.ndim != 1 or edges.size < 2 or not np.all(edges[:-1] <= edges[1:]):
             raise ValueError("bins must be at least two edges in increasing order")
         return edges
     count = _checks.whole("bins", bins, least=1, most=10**8)
     if bounds is not None:
-        bounds = _checks.finite("range", _checks.double_array("range", bounds))
+        bounds = _checks.double_array("range", bounds)
         if bounds.shape != (2,) or bounds[0] > bounds[1]:
             raise ValueError(f"range must be (low, high), but got {bounds}")
+        bounds = [_checks.finite("range", bound) for bound in bounds.tolist()]
     elif sample.size:
         bounds = extremes_of(sample, None)[:2]
-    return np.histogram_bin_edges([], count, bounds)
-
-
-def _counts(sample: Sample, edges: np.ndarray) -> np.ndarray:
-    # The last bin includes its right edge, and NaN is an edge that no draw passes.
-    stops = np.concatenate([edges[:-1], [math.nextafter(edges[-1], math.inf), math.nan]])
-    grid = _grid(edges, sample.values)
-    per_cell = np.zeros(int(grid[2]) + 2, np.intp)
-    clearance = count_edges_by_cell(stops[:-1], grid, per_cell)
-    before = per_cell.cumsum()
-    blocks = -(-sample.size // BLOCK)
-    tallies = np.zeros((min(blocks, MOST_THREADS), stops.size + 8), np.int64)
-    tables = grid, clearance, before, stops[before], stops
-    count_draws.run(blocks, 1.2 * BLOCK, sample.values, sample.size, *tables, tallies)
-    return tallies[:, 1 : edges.size].sum(axis=0)
-
-
-def _grid(edges: np.ndarray, source: Draws) -> tuple[float, float, float]:
-    """Cells that end just past each edge if the bins are equal, and else many small cells."""
-    low, high, cells = float(edges[0]), float(edges[-1]), edges.size - 1
-    with np.errstate(all="ignore"):
-        widths = edges[1:] - edges[:-1]
-        equal = widths.max() - widths.min() < 1e-6 * (high - low) / cells
-    if not equal:
-        reach = _FURTHEST_DRAW * source.scale
-        low, high = max(low, source.loc - reach), min(high, source.loc + reach)
-        cells = 4096 + 4 * cells
-    width = max((high - low) / cells, 1e-300)
-    return low - 0.99999 * width, 1 / width, cells + 1.0
+    return np.histogram_bin_edges(_NO_VALUES, count, bounds)

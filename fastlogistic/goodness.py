@@ -63,6 +63,6 @@ def goodness_of_fit(
     observed = statistic_of(kind, np.sort(values, axis=None), n, found.loc, found.scale)
     # The statistic of a fitted sample ignores origin and unit, so standard samples serve.
     source = draws(n, 0, 1, seed, stream, offset).values
-    null_statistics.run(null.size, 10.0 * n, kind, source, n, scratch(null.size, n + SLACK), null)
+    null_statistics.run(null.size, 10.0 * n, (kind, source, n, scratch(null.size, n + SLACK), null))
     pvalue = (1 + int(np.count_nonzero(null >= observed))) / (1 + null.size)
     return GoodnessOfFit(observed, pvalue, found, null)

@@ -10,12 +10,17 @@ from . import _checks, _seeds
 from ._checks import FLOATS
 from ._elementwise import alike, check_out, deliver, fits_into, target_for
 from ._formulas import logistic
-from ._jit.compile import by_type
+from ._jit.compile import Function, by_type
 from ._kernels.pointwise import apply
 from ._kernels.scalar import draws_at, standard_draw
+from ._kernels.shortcuts import MOST_DRAWS, few_draws
 from ._seeds import Seed
 
 Size = float | tuple[int, ...] | None
+_PLAIN_DTYPES = (None, np.float32, np.float64)
+# The formula of a uniform for each size of number.
+_SAMPLE = {8: logistic.draw, 4: logistic.draw}
+_UNIFORM = {8: logistic.identity, 4: logistic.single_below_one}
 
 
 def sample(
@@ -54,10 +59,7 @@ def sample(
     """
     loc = _checks.finite("loc", _checks.reals("loc", loc))
     scale = _checks.positive("scale", _checks.reals("scale", scale))
-    target = _target(size, dtype, out, loc, scale)
-    uniforms = _seeds.uniforms(target.size, seed, stream, offset)
-    apply(logistic.draw, uniforms, *alike(loc, scale), (target,))
-    return deliver(target, out)
+    return _draws(_SAMPLE, size, loc, scale, seed, stream, offset, dtype, out)
 
 
 def uniform(
@@ -76,11 +78,7 @@ def uniform(
     >>> np.array_equal(fl.logit(fl.uniform(5, seed=1)), fl.sample(5, seed=1))
     True
     """
-    target = _target(size, dtype, out, 0.0, 1.0)
-    uniforms = _seeds.uniforms(target.size, seed, stream, offset)
-    formula = logistic.identity if target.itemsize == 8 else logistic.single_below_one
-    apply(formula, uniforms, 0.0, 1.0, (target,))
-    return deliver(target, out)
+    return _draws(_UNIFORM, size, 0.0, 1.0, seed, stream, offset, dtype, out)
 
 
 def key(seed: Seed = None) -> tuple[int, int]:
@@ -115,7 +113,7 @@ def draw(key: tuple[int, int], stream: ArrayLike, index: ArrayLike) -> Any:
     streams, indices = _counters("stream", stream), _counters("index", index)
     out = np.empty(_checks.broadcast_shape(stream=streams, index=indices))
     flat = (np.broadcast_to(counter, out.shape).flatten() for counter in (streams, indices))
-    draws_at.run(out.size, 2.0, words, *flat, out)
+    draws_at.run(out.size, 2.0, (words, *flat, out))
     return deliver(out, None)
 
 
@@ -134,6 +132,32 @@ def _counters(name: str, value: Any) -> np.ndarray:
     return array.astype(np.uint64, copy=False)
 
 
+def _draws(
+    formulas: dict[int, Function],
+    size: Any,
+    loc: Any,
+    scale: Any,
+    seed: Seed,
+    stream: Any,
+    offset: Any,
+    dtype: Any,
+    out: Any,
+) -> Any:
+    # The commonest call skips the general rules, which cost more than a thousand draws do.
+    plain = type(size) is type(stream) is type(offset) is int and type(loc) is type(scale) is float
+    small = plain and 0 <= size <= MOST_DRAWS and 0 <= stream | offset < 2**62
+    if small and out is None and dtype in _PLAIN_DTYPES:
+        target = np.empty(size, dtype)
+        few_draws(formulas[target.itemsize])(
+            (_seeds.key_of(seed), stream, offset, loc, scale, target)
+        )
+        return target
+    target = _target(size, dtype, out, loc, scale)
+    uniforms = _seeds.uniforms(target.size, seed, stream, offset)
+    apply(formulas[target.itemsize], uniforms, *alike(loc, scale), (target,))
+    return deliver(target, out)
+
+
 def _target(size: Size, dtype: Any, out: Any, loc: Any, scale: Any) -> np.ndarray:
     """The array to draw into."""
     shape = _checks.shape("size", size)
@@ -143,7 +167,8 @@ def _target(size: Size, dtype: Any, out: Any, loc: Any, scale: Any) -> np.ndarra
         if dtype is not None and out.dtype != dtype:
             raise TypeError(f"out holds {out.dtype}, but dtype is {np.dtype(dtype)}")
         shape, dtype = out.shape, out.dtype.newbyteorder("=")
-    if dtype is not None and (dtype := np.dtype(dtype)) not in FLOATS:
+    dtype = np.dtype(dtype)
+    if dtype not in FLOATS:
         raise TypeError(f"dtype must be float32 or float64, but got {dtype}")
     if not (type(loc) is type(scale) is float):
         needed = _checks.broadcast_shape(loc=loc, scale=scale)
@@ -151,6 +176,4 @@ def _target(size: Size, dtype: Any, out: Any, loc: Any, scale: Any) -> np.ndarra
             shape = needed
         if not fits_into(needed, shape):
             raise ValueError(f"loc and scale have shape {needed}, which does not fit size {shape}")
-    if out is None:
-        return np.empty(shape, dtype)
     return target_for(out, shape, dtype, "C", (loc, scale))

@@ -2,7 +2,7 @@
 
 import math
 
-from .._jit.compile import inlined
+from .._jit.compile import subroutine
 from .likelihood import Derivatives, Point, inverse_information
 from .logistic import EXCESS_KURTOSIS, STANDARD_DEVIATION
 from .status import Status
@@ -11,6 +11,8 @@ from .welford import Summary
 #: loc, scale, their standard errors and correlation, the log-likelihood, n and the status.
 Estimate = tuple[float, ...]
 ESTIMATE_FIELDS = 8
+#: The fields that grow with the spread of the data.
+SCALED_FIELDS = (1, 2, 3)
 #: The loc and the scale to hold fixed, NaN for a free one.
 Held = tuple[float, float]
 NOTHING_HELD = (math.nan, math.nan)
@@ -18,12 +20,12 @@ NOTHING_HELD = (math.nan, math.nan)
 LEAST_FREEDOM = 0.01
 
 
-@inlined
+@subroutine
 def failed(status: Status, count: float) -> Estimate:
     return math.nan, math.nan, math.nan, math.nan, math.nan, math.nan, count, float(status.value)
 
 
-@inlined
+@subroutine
 def _found(
     loc: float,
     scale: float,
@@ -43,7 +45,7 @@ def _found(
     return loc, scale, scale * loc_sd, scale * scale_sd, correlation, loglik, count, 0.0
 
 
-@inlined
+@subroutine
 def verdict(summary: Summary, unit: float, held: Held) -> Status:
     """Whether the data can give an estimate at all."""
     count, mean, _, squares = summary
@@ -53,15 +55,15 @@ def verdict(summary: Summary, unit: float, held: Held) -> Status:
     return Status.OK if count > 0 and spread else Status.DEGENERATE
 
 
-@inlined
+@subroutine
 def root_mean_square(summary: Summary, about: float) -> float:
     """The root mean square deviation from `about`, or from the mean if that is NaN."""
     count, mean, residue, squares = summary
     gap = 0.0 if math.isnan(about) else (mean - about) + residue
-    return math.sqrt(squares * (1 / count) + gap * gap)
+    return math.sqrt(squares / count + gap * gap)
 
 
-@inlined
+@subroutine
 def from_moments(summary: Summary, unit: float, held: Held) -> Estimate:
     count, mean, _, _ = summary
     status = verdict(summary, unit, held)
@@ -69,13 +71,12 @@ def from_moments(summary: Summary, unit: float, held: Held) -> Estimate:
     freedom = count - 1 if math.isnan(held[0]) and math.isnan(held[1]) else count
     if status != Status.OK or freedom < LEAST_FREEDOM:
         return failed(Status.DEGENERATE if status == Status.OK else status, count)
-    per_spread = math.sqrt(count / freedom) / STANDARD_DEVIATION
-    scale, restore = root_mean_square(summary, held[0] * unit) * per_spread, 1 / unit
+    sd = root_mean_square(summary, held[0] * unit) * math.sqrt(count / freedom)
     variances = (STANDARD_DEVIATION**2 / count, (2 / freedom + EXCESS_KURTOSIS / count) / 4, 0.0)
-    return _found(mean * restore, scale * restore, variances, math.nan, count, held)
+    return _found(mean / unit, sd / STANDARD_DEVIATION / unit, variances, math.nan, count, held)
 
 
-@inlined
+@subroutine
 def from_gaps(summary: Summary, gaps: float, unit: float, held: Held) -> Estimate:
     """The L-moment estimate, where `gaps` sums |x - y| over all pairs.
 
@@ -93,7 +94,7 @@ def from_gaps(summary: Summary, gaps: float, unit: float, held: Held) -> Estimat
     return _found(mean / unit, gaps / (2 * pairs) / unit, variances, math.nan, count, held)
 
 
-@inlined
+@subroutine
 def from_likelihood(point: Point, here: Derivatives, count: float, held: Held) -> Estimate:
     aa, ab, bb = inverse_information(here, math.isnan(held[0]), math.isnan(held[1]))
     if not math.isfinite(aa + bb):

@@ -69,6 +69,10 @@ def _headroom(scale: Lanes) -> Lanes:
 
 @inlined
 def standardise(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    if by_precision(x, False, True):
+        # A single hides the rounding of a reciprocal, which this room keeps finite.
+        room = where(scale < 2.0**-1000, 2.0**100, 1.0)
+        return like((widen(x) - loc) * room * (1 / (scale * room)), x)
     room = _headroom(scale)
     return like(fma(widen(x), room, -(loc * room)) / (scale * room), x)
 

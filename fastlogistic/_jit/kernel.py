@@ -36,7 +36,7 @@ class Kernel:
     def __init__(self, body: Function, variant: str = "") -> None:
         self.body = subroutine(named(body, variant))
 
-    def run(self, tasks: int, cost: float, *args: Any) -> None:
+    def run(self, tasks: int, cost: float, args: tuple[Any, ...]) -> None:
         """Do all tasks, each of about `cost` ns, and return to Python often enough for Ctrl-C."""
         work = tasks * cost
         if tasks < 2 or work < _WORTH_THE_POOL or _congestion.advises_against(work):

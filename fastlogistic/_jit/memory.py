@@ -15,6 +15,8 @@ from .compile import by_type, inlined, primitive
 from .lanes import LANES, WIDTH, LanesType, call_llvm, convert, llvm_suffix, shuffle
 
 Pointer: TypeAlias = Any
+#: Doubles in a cache line.
+LINE = 8
 
 
 def at(memory: Pointer, index: int) -> Pointer:

@@ -5,13 +5,15 @@ import functools
 import numpy as np
 
 from .._formulas import logistic
-from .._formulas.estimates import ESTIMATE_FIELDS, Held
+from .._formulas.estimates import ESTIMATE_FIELDS, NOTHING_HELD, Held
 from .._jit.arrays import stride_of
 from .._jit.kernel import Kernel, scratch
+from .._jit.lanes import LANES
 from .._jit.memory import aligned, at, row_of, stack
 from .estimators import ESTIMATORS
 from .pointwise import apply
 from .reduction import Sample
+from .short_rows import LONGEST, fit_short_rows
 from .sorting import sort_into
 from .sources import SLACK, Draws, cost_of, fetch, later_stream, nth_row, opened
 from .walks import AXES_ROOM
@@ -19,7 +21,7 @@ from .walks import AXES_ROOM
 # Up to this many values one thread fits a row; beyond it all threads share each pass.
 _LONGEST_ROW = 1 << 16
 # About how many nanoseconds a row takes, and each of its values.
-_COSTS = {"moments": (15, 0.1), "mle": (250, 2.0), "lmoments": (50, 4.0)}
+_COSTS = {"moments": (30, 0.1), "mle": (250, 2.0), "lmoments": (50, 4.0)}
 
 
 def fit_rows(method: str, batch: tuple[int, ...], rows: Sample, held: Held) -> np.ndarray:
@@ -29,6 +31,11 @@ def fit_rows(method: str, batch: tuple[int, ...], rows: Sample, held: Held) -> n
     """
     values, weights, n = rows
     out, sort = np.empty((ESTIMATE_FIELDS, *batch)), method == "lmoments"
+    count = out.size // ESTIMATE_FIELDS
+    if method == "moments" and 1 < n <= LONGEST and weights is None and held is NOTHING_HELD:
+        cost = LANES * (3 + n * (0.2 if type(values) is np.ndarray else 1.0))
+        fit_short_rows.run(-(-count // LANES), cost, (values, n, count, out))
+        return out
     if n > _LONGEST_ROW:
         for index in np.ndindex(batch) if batch else [()]:
             row = _row(rows, index)
@@ -36,12 +43,12 @@ def fit_rows(method: str, batch: tuple[int, ...], rows: Sample, held: Held) -> n
         return out
     if sort and weights is not None:
         rows, sort = _sorted(rows, batch), False
-    count, (per_row, per_value) = out.size // ESTIMATE_FIELDS, _COSTS[method]
+    per_row, per_value = _COSTS[method]
     # Strided rows are gathered several at a time, since neighbours often share cache lines.
     together = 16 if count > 1 and n <= 4096 and type(values) is np.ndarray else 1
     room = scratch(count, (2 * together + 1) * n + 3 * SLACK + 16)
     cost = per_row + n * (per_value + cost_of(values))
-    _kernel(method, sort).run(count, cost, rows, together, held, room, out)
+    _kernel(method, sort).run(count, cost, (rows, together, held, room, out))
     return out
 
 

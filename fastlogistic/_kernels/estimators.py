@@ -12,7 +12,7 @@ from .._formulas.estimates import Estimate, Held
 from .._formulas.likelihood import Point
 from .._formulas.logistic import STANDARD_DEVIATION
 from .._formulas.status import Status
-from .._jit.compile import Function, inlined, subroutine
+from .._jit.compile import Function, subroutine
 from .._jit.memory import stack
 from .likelihood import exact_derivatives
 from .moments import safe_moments
@@ -26,14 +26,14 @@ _SURE_STEP = 0.05
 _MOST_STEPS = 2000
 
 
-@inlined
+@subroutine
 def _moments(sample: Any, held: Held) -> Any:
     return safe_moments(
         sample, max(abs(held[0]) if abs(held[0]) > 0 else 0.0, held[1] if held[1] > 0 else 0.0)
     )
 
 
-@inlined
+@subroutine
 def by_moments(sample: Any, held: Held) -> Estimate:
     summary, unit = _moments(sample, held)
     return estimates.from_moments(summary, unit, held)

@@ -5,6 +5,9 @@ earlier cells, and only a draw that passes an edge within its own cell needs a s
 equal bins the edges lie at the very ends of the cells, so most tiles need not even look.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from .._jit.arrays import Array
@@ -12,13 +15,52 @@ from .._jit.compile import inlined, subroutine
 from .._jit.entry import routine
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, Lanes, like, maximum, minimum, only, splat, widen
-from .._jit.memory import Pointer, at, load, row_of, stack, store
+from .._jit.memory import LINE, Pointer, at, load, row_of, stack, store
 from .._jit.shuffles import largest
+from .._jit.threads import MOST_THREADS
 from .reduction import BLOCK
-from .sources import TILE, TILE_ROOM, Draws, fetch
+from .sources import FURTHEST_DRAW, TILE, TILE_ROOM, Draws, fetch
 
 #: Where cell 0 starts, cells per unit, and the last cell's number.
 Grid = tuple[float, float, float]
+
+
+class _Table(NamedTuple):
+    """A draw passes a stop if it is no lower. The last stop is NaN, which none passes."""
+
+    grid: Grid
+    stops: Array
+    #: For each cell, how many stops lie in earlier cells, and the first that does not.
+    before: Array
+    next_stops: Array
+
+
+def count_draws(draws: Draws, n: int, edges: np.ndarray) -> np.ndarray:
+    """The counts that `numpy.histogram` gives the first `n` draws."""
+    grid, stops = _grid_for(edges, draws), np.empty(edges.size + 1)
+    # The last bin includes its right edge.
+    stops[:-2], stops[-2], stops[-1] = edges[:-1], math.nextafter(edges[-1], math.inf), math.nan
+    cells, blocks = int(grid[2]) + 2, -(-n // BLOCK)
+    table = _Table(grid, stops, np.empty(cells, np.intp), np.empty(cells))
+    tallies = np.zeros((min(blocks, MOST_THREADS), stops.size + LINE), np.int64)
+    _count.run(blocks, 1.2 * BLOCK, (draws, n, table, _fill_table(table), tallies))
+    return np.add.reduce(tallies[:, 1 : edges.size])
+
+
+@routine
+def _grid_for(edges: Array, draws: Draws) -> Grid:
+    """Cells that end just past each edge if the bins are equal, and else many small cells."""
+    cells = edges.shape[0] - 1
+    low, high = edges[0], edges[cells]
+    equal, width = True, (high - low) / cells
+    for k in range(cells):
+        equal &= abs(edges[k + 1] - edges[k] - width) < 1e-6 * width
+    if not equal:
+        reach = FURTHEST_DRAW * draws.scale
+        low, high = max(low, draws.loc - reach), min(high, draws.loc + reach)
+        cells = 4096 + 4 * cells
+    width = max((high - low) / cells, 1e-300)
+    return low - 0.99999 * width, 1 / width, cells + 1.0
 
 
 @inlined
@@ -30,40 +72,39 @@ def _place(x: Lanes, grid: Grid) -> tuple[Lanes, Lanes]:
 
 
 @routine
-def count_edges_by_cell(edges: Array, grid: Grid, counts: Array) -> float:
-    """Returns how far into any cell a draw can lie without passing one of its edges."""
-    clearance = 1.0
-    for k in range(edges.shape[0]):
-        cell, depth = _place(splat(edges[k], 1), grid)
-        counts[only(cell) + 1] += 1
-        clearance = min(clearance, only(depth))
+def _fill_table(table: _Table) -> float:
+    """Returns how far into any cell a draw can lie without passing one of its stops."""
+    clearance, passed = 1.0, 0
+    for cell in range(table.before.shape[0]):
+        table.before[cell], table.next_stops[cell] = passed, table.stops[passed]
+        while passed < table.stops.shape[0] - 1:
+            own, depth = _place(splat(table.stops[passed], 1), table.grid)
+            if only(own) > cell:
+                break
+            clearance, passed = min(clearance, only(depth)), passed + 1
     return clearance
 
 
 @Kernel
-def count_draws(
+def _count(
     worker: int,
     first: int,
     last: int,
     draws: Draws,
     n: int,
-    grid: Grid,
+    table: _Table,
     clearance: float,
-    edges_before: Array,
-    next_edges: Array,
-    edges: Array,
-    counts: Array,
+    tallies: Array,
 ) -> None:
-    """Add to `counts[worker, k]` the draws that have k edges at or below them."""
+    """Add to `tallies[worker, k]` the draws that pass k stops."""
     buffer, cells = stack(TILE_ROOM), stack(TILE_ROOM, np.int32(0))
-    before, edge, tally = at(edges_before, 0), at(edges, 0), row_of(counts, worker)
-    next_edge = at(next_edges, 0)
+    before, tally = table.before, row_of(tallies, worker)
     for start in range(first * BLOCK, min(last * BLOCK, n), TILE):
         count = min(TILE, n - start)
         tile = fetch(draws, start, count, buffer)
         deepest = splat(0.0, LANES)
         for i in range(0, count, LANES):
-            found, depth = _place(load(tile, i, LANES), grid)
+            found, depth = _place(load(tile, i, LANES), table.grid)
             store(cells, i, found)
             deepest = maximum(depth, deepest)
         if largest(deepest) < clearance:
@@ -73,8 +114,8 @@ def count_draws(
         for i in range(count):
             cell = cells[i]
             passed = before[cell]
-            if tile[i] >= next_edge[cell]:
-                passed = _search(edge, tile[i], passed, before[cell + 1])
+            if tile[i] >= table.next_stops[cell]:
+                passed = _search(at(table.stops, 0), tile[i], passed, before[cell + 1])
             tally[passed] += 1
 
 

@@ -6,33 +6,11 @@ from typing import Any
 from .._formulas import welford
 from .._formulas.elementary import add_exactly, unit_for
 from .._jit.compile import inlined, subroutine
-from .._jit.lanes import LANES, WIDTH, fma, maximum, splat, where, widen
-from .._jit.memory import Pointer, load, load_until, stack
-from .._jit.shuffles import counting, largest, total
+from .._jit.lanes import LANES, fma, maximum, splat, where, widen
+from .._jit.memory import Pointer, load_until, stack
+from .._jit.shuffles import largest, total
 from .reduction import reduction
 from .sources import TILE, TILE_ROOM, Source, fetch, load_weights
-
-_FEW = 64
-
-
-@inlined
-def _summary_of_few(values: Pointer, count: int, unit: float) -> welford.Summary:
-    """Two passes in single registers: so little code that the CPU overlaps a batch's rows."""
-    anchor = values[0] * unit
-    last = (count - 1) // WIDTH * WIDTH
-    inside = counting(last, WIDTH) < count
-    tail = where(inside, fma(widen(load_until(values, last, count, WIDTH)), unit, -anchor), 0.0)
-    firsts = tail
-    for i in range(0, last, WIDTH):
-        firsts += fma(widen(load(values, i, WIDTH)), unit, -anchor)
-    shift = total(firsts) * (1 / count)
-    deviation = where(inside, tail - shift, 0.0)
-    seconds = deviation * deviation
-    for i in range(0, last, WIDTH):
-        deviation = fma(widen(load(values, i, WIDTH)), unit, -anchor) - shift
-        seconds = fma(deviation, deviation, seconds)
-    mean, residue = add_exactly(anchor, shift)
-    return float(count), mean, residue, total(seconds)
 
 
 @subroutine
@@ -70,7 +48,7 @@ def add_tile(
 
 
 @reduction(welford.merge, welford.EMPTY, cost=0.1)
-@inlined
+@subroutine
 def moments_of(
     values: Source, weights: Source, first: int, last: int, unit: float
 ) -> welford.Summary:
@@ -79,13 +57,8 @@ def moments_of(
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
         tile = fetch(values, start, count, buffer)
-        if weights is None and last - first <= _FEW:
-            summary = _summary_of_few(tile, count, unit)
-            break
         summary = add_tile(summary, tile, fetch(weights, start, count, weight_buffer), count, unit)
-    # With the count in plain sight, the compiler does all that depends on it once for a batch.
-    mass = float(last - first) if weights is None else summary[0]
-    return mass, summary[1], summary[2], summary[3]
+    return summary
 
 
 @subroutine
@@ -116,6 +89,12 @@ def extremes_of(
 
 
 @inlined
+def are_safe(squares: Any) -> Any:
+    """Whether a sum of squares is so far from overflow and underflow that nothing was lost."""
+    return (squares > 1e-200) & (squares < 1e200)
+
+
+@subroutine
 def safe_moments(sample: Any, least_size: float) -> tuple[welford.Summary, float]:
     """The moments of the sample times a unit, and that unit.
 
@@ -125,8 +104,8 @@ def safe_moments(sample: Any, least_size: float) -> tuple[welford.Summary, float
     for attempt in range(2):
         summary = moments_of(sample, unit)
         count, mean, _, squares = summary
-        size = mean * mean + squares * (1 / max(count, 1e-300)) + least_size * least_size
-        if attempt == 1 or 1e-200 < size < 1e200:
+        size = mean * mean + squares / max(count, 1e-300) + least_size * least_size
+        if attempt == 1 or are_safe(size):
             break
         low, high, _ = extremes_of(sample, None)
         unit = unit_for(max(-low, high, least_size))

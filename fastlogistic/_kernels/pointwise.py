@@ -13,8 +13,8 @@ from .._jit.memory import Pointer, load_until, stack, store_until
 from .sources import TILE, TILE_ROOM, Source, fetch, opened
 from .walks import AXES_ROOM
 
-# About how many nanoseconds a byte of the result takes.
-_COST = 0.06
+# About how many nanoseconds a tile takes, for each byte of a result.
+_COST = 64.0
 
 
 def apply(formula: Function, x: Source, loc: Any, scale: Any, outs: tuple[Array, ...]) -> None:
@@ -22,8 +22,8 @@ def apply(formula: Function, x: Source, loc: Any, scale: Any, outs: tuple[Array,
 
     `loc` and `scale` are two floats or two arrays. Arrays broadcast to the shape of the results.
     """
-    out = outs[0]
-    kernel_of(formula).run(-(-out.size // TILE), _COST * TILE * out.itemsize, x, loc, scale, outs)
+    tiles, cost = -(-outs[0].size // TILE), _COST * outs[0].itemsize
+    kernel_of(formula).run(tiles, cost, (x, loc, scale, outs))
 
 
 @functools.cache

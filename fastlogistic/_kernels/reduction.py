@@ -76,13 +76,14 @@ def reduction(
                 return sample.reduce(reduce, merge, setting)
             result, size = empty, sample.size
             if 0 < size <= BLOCK:
-                kernel.run(1, 0.0, sample, 0, setting, partials := np.empty(len(empty)))
+                partials = np.empty(len(empty))
+                kernel.run(1, 0.0, (sample, 0, setting, partials))
                 return tuple(partials.tolist())
             for start in range(0, size, _ROUND * BLOCK):
                 count = min(_ROUND, -((start - size) // BLOCK))
                 partials = np.empty(count * len(empty))
                 block_cost = BLOCK * (cost + cost_of(sample.values))
-                kernel.run(count, block_cost, sample, start, setting, partials)
+                kernel.run(count, block_cost, (sample, start, setting, partials))
                 result = compiled_fold((result, partials, count))
                 report(start + count * BLOCK, size)
             return result

@@ -1,7 +1,7 @@
-"""Small pointwise calls, from the checks to the new array, without a line of Python.
+"""Small calls, with hardly a line of Python.
 
-NumPy's general rules cost more than a few thousand values do. A shortcut takes only what needs none
-of them, and returns None for the rest.
+NumPy's general rules cost more than a few thousand values do. A pointwise shortcut checks its own
+arguments, takes only those that need none of the rules, and returns None for the rest.
 """
 
 import functools
@@ -14,14 +14,14 @@ from numba import types
 
 from .._jit.arrays import CONTIGUOUS, WRITEABLE, Array, address_of, size_of
 from .._jit.compile import Function, by_type, named, subroutine
-from .._jit.entry import compiler_of
+from .._jit.entry import compiler_of, entry
 from .._jit.objects import result_in
 from .pointwise import kernel_of
 from .scalar import on_scalars
-from .sources import TILE
+from .sources import TILE, Uniforms
 
 # From here on, threads make up for what the general rules and the pool cost.
-_MOST_BYTES = 1 << 18
+_MOST_BYTES, MOST_DRAWS = 1 << 18, 1 << 14
 #: For each formula, the shortcuts compiled so far. They take the tuple (x, loc, scale, out).
 SHORTCUTS: dict[Function, list[Function]] = defaultdict(list)
 _learnt: set[tuple[Any, ...]] = set()
@@ -65,6 +65,18 @@ def _compiler_of(formula: Function) -> Function:
         return named(of_number if isinstance(x, types.Float) else of_array, formula.__name__)
 
     return compiler_of(named(shortcut, formula.__name__), nogil=False)
+
+
+@functools.cache
+def few_draws(formula: Function) -> Function:
+    """Fills a vector on the calling thread, from checked numbers."""
+    compute = kernel_of(formula).body
+
+    def fill(key: Any, stream: int, offset: int, loc: float, scale: float, out: Array) -> None:
+        tiles = (out.shape[0] + TILE - 1) // TILE
+        compute(0, 0, tiles, Uniforms(key, stream, offset), loc, scale, (out,))
+
+    return entry(subroutine(named(fill, formula.__name__)))
 
 
 @subroutine

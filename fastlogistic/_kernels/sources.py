@@ -23,6 +23,9 @@ TILE = 1024
 SLACK = 2 * MANY_LANES
 TILE_ROOM = TILE + SLACK
 
+#: No standard draw is further from zero than this.
+FURTHEST_DRAW = 36.74
+
 Source = Any
 _PAIR_BITS = 2**63 - 1
 

@@ -44,6 +44,11 @@ def plan_walk(array: Array, frame: Array, leading: int, axes: Pointer) -> Walk:
     return Walk(array.data, axes, 0)
 
 
+@inlined
+def has_two_axes(walk: Walk) -> bool:
+    return walk.axes[2] != _ENDLESS and walk.axes[4] == _ENDLESS
+
+
 def fetch_walk(walk: Walk, first: int, count: int, buffer: Pointer) -> Pointer:
     if walk.axes[1] == 1 and walk.axes[2] == _ENDLESS:
         return at(walk.memory, walk.start + first)

@@ -10,7 +10,8 @@ import numpy as np
 
 from .. import _checks
 from .._jit.arrays import stride_of
-from .._kernels.regression.state import Matrix, Model, Rows
+from .._kernels.columns import Matrix
+from .._kernels.regression.state import Model, Rows
 from .._kernels.regression.steps import is_binary
 
 METHODS = ("mle", "firth")

@@ -27,7 +27,7 @@ def times(X: np.ndarray, coef: np.ndarray, names: tuple[str, ...]) -> np.ndarray
     """X times the slopes, plus any intercept. `names` has one for each column."""
     result, flaw, tiles = np.empty(len(X)), np.zeros(1), -(-len(X) // HEIGHT)
     room, coef = scratch(tiles, tile_size(len(coef))), np.ascontiguousarray(coef)
-    multiply.run(tiles, 0.2 * HEIGHT * len(coef), X, coef, room, result, flaw)
+    multiply.run(tiles, 0.2 * HEIGHT * len(coef), (X, coef, room, result, flaw))
     if flaw[0]:
         raise ValueError(not_finite(X, names))
     return result

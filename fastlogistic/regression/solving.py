@@ -49,7 +49,7 @@ def solve(data: Data, model: Model) -> tuple[np.ndarray, np.ndarray]:
         return solve_large(SharedRows(data), model)
     records = np.empty((1, small.COEFFICIENTS + 2 * model.size))
     room = scratch(1, small.room_size(model.size))
-    small.fit_batch.run(1, 1.0, small.Batch(data.rows(), 0), model, room, records)
+    small.fit_batch.run(1, 1.0, (small.Batch(data.rows(), 0), model, room, records))
     return records[0], room[0]
 
 
@@ -65,7 +65,7 @@ def solve_batch(data: Data, model: Model, records: np.ndarray) -> None:
         return
     batch = small.Batch(data.rows(), stride_of(data.X, 0) if stacked else 0)
     room = scratch(reps, small.room_size(model.size))
-    small.fit_batch.run(reps, small.cost_of_fit(n, model), batch, model, room, records)
+    small.fit_batch.run(reps, small.cost_of_fit(n, model), (batch, model, room, records))
 
 
 def solve_large(rows: Any, model: Model) -> tuple[np.ndarray, np.ndarray]:
@@ -142,7 +142,7 @@ class SharedRows:
         partials = np.zeros((parts + 1, length_of_sums(kind, solver)))
         for first in range(0, rounds * parts, parts):
             task = self._rows, cuts[first:], spacing, solver.memory, solver.model, kind
-            sweep_parts.run(parts, cost / parts / rounds, *task, room, partials)
+            sweep_parts.run(parts, cost / parts / rounds, (*task, room, partials))
             partials[parts] = merge_sums(partials)
         return partials[parts]
 
@@ -160,7 +160,7 @@ class SharedRows:
         for first in range(0, n, spacing):
             count = min(HEIGHT, n - first)
             task = self._rows, np.array([first, first + count]), spacing, solver.memory
-            sweep_parts.run(1, 1.0, *task, solver.model, NO_HESSIAN, room[None], partials)
+            sweep_parts.run(1, 1.0, (*task, solver.model, NO_HESSIAN, room[None], partials))
             partials[1] = merge_sums(partials)
             roots = np.sqrt(tile.variances[:count])
             np.multiply(columns[:, :count], roots, out=scaled[:, filled : filled + count])

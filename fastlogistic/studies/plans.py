@@ -160,7 +160,7 @@ class RegressionPlan:
         columns = Columns(binary, getattr(self.design, "p" if binary else "corr", 0.0))
         slopes = self.truth[int(self.intercept) :]
         tasks, cost = count * -(-n // TILE), min(n, TILE) * (1.0 + d)
-        draw_samples.run(tasks, cost, key_of(seed), first, columns, slopes, baseline, X, Y)
+        draw_samples.run(tasks, cost, (key_of(seed), first, columns, slopes, baseline, X, Y))
         return inputs.Data(self.design if self._is_fixed else X.transpose(0, 2, 1), Y)
 
 

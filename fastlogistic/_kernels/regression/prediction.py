@@ -5,7 +5,7 @@ from ..._jit.kernel import Kernel
 from ..._jit.lanes import LANES, fma, splat
 from ..._jit.memory import aligned, load, row_of, store_until
 from ..._jit.shuffles import total
-from .state import Matrix
+from ..columns import Matrix
 from .tiles import HEIGHT, STRIDE, fill, tile_in
 
 

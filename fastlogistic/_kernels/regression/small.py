@@ -9,8 +9,9 @@ from ..._formulas.status import Status
 from ..._jit.compile import inlined
 from ..._jit.kernel import Kernel
 from ..._jit.memory import Pointer, aligned, at, row_of
+from ..columns import Matrix
 from .newton import MOST_STEPS, TOLERANCE, search
-from .state import LOSS, Matrix, Model, Rows, solver_in, solver_size
+from .state import LOSS, Model, Rows, solver_in, solver_size
 from .steps import choose_frame, finish, start, tally
 from .sweep import SmallRows
 from .tiles import tile_in, tile_size

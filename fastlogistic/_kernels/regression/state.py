@@ -7,6 +7,7 @@ import numpy as np
 from ..._jit.compile import inlined
 from ..._jit.lanes import LANES, Lanes, splat
 from ..._jit.memory import Pointer, at, load_until
+from ..columns import Matrix
 from ..sources import load_weights
 
 #: The Hessian is summed in squares of this side.
@@ -18,14 +19,6 @@ LEVERAGE = MOVED
 #: A solver's notes: whether the columns' frame has changed since the last sweep, whether the last
 #: step can teach nothing, and the share of successes while the slopes are still zero.
 STALE_TILE, STALE_STEP, NULL_SHARE = range(3)
-
-
-class Matrix(NamedTuple):
-    """X[i, j] is memory[i * row_stride + j * column_stride]."""
-
-    memory: Pointer
-    row_stride: int
-    column_stride: int
 
 
 class Rows(NamedTuple):

@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 from ..._jit.compile import inlined, subroutine
-from ..._jit.lanes import LANES, WIDTH, Lanes, fma, splat, widen
-from ..._jit.memory import Pointer, at, load, load_until, prefetch, store, transpose
+from ..._jit.lanes import LANES, WIDTH, Lanes, fma, splat
+from ..._jit.memory import LINE, Pointer, at, load, prefetch, store
 from ..._jit.shuffles import totals
-from .state import SQUARE, Matrix, Solver, stride_for
+from ..columns import Matrix, copy_columns, rows_from
+from .state import SQUARE, Solver, stride_for
 
 HEIGHT = 256
-_LINE = 8  # doubles in a cache line
 #: Columns lie this far apart: not a power of two, or they would fight for the same cache sets.
-STRIDE = HEIGHT + _LINE
+STRIDE = HEIGHT + LINE
 
 
 class Tile(NamedTuple):
@@ -28,7 +28,7 @@ class Tile(NamedTuple):
 @inlined
 def tile_size(size: int) -> int:
     """With a cache line to spare, for aligning it."""
-    return (4 + SQUARE + stride_for(size)) * STRIDE + _LINE
+    return (4 + SQUARE + stride_for(size)) * STRIDE + LINE
 
 
 @inlined
@@ -48,38 +48,12 @@ def fill(
     tile: Tile, X: Matrix, first: int, count: int, size: int, intercept: bool, look_ahead: bool
 ) -> None:
     """Copy `count` rows, and pad with zeros to whole lanes and whole squares."""
-    padded = (count + LANES - 1) // LANES * LANES
     for j in range(-intercept, stride_for(size) - size):
         column = at(tile.columns, 0 if j < 0 else (size + j) * STRIDE)
-        for i in range(0, padded, LANES):
+        for i in range(0, count, LANES):
             store(column, i, splat(1.0 if j < 0 else 0.0, LANES))
-
-    source = at(X.memory, first * X.row_stride)
-    target, width = at(tile.columns, intercept * STRIDE), size - intercept
-    done = 0
-    if X.row_stride == 1:
-        done = padded
-        for j in range(width):
-            for i in range(0, padded, LANES):
-                x = load_until(at(source, j * X.column_stride), i, count)
-                store(target, j * STRIDE + i, widen(x))
-    elif X.column_stride == 1:
-        done = count // WIDTH * WIDTH
-        for i in range(0, done, WIDTH):
-            for j in range(0, width, WIDTH):
-                if look_ahead:
-                    # The CPU does not see that rows read side by side are one stream.
-                    for k in range(0, WIDTH * WIDTH, _LINE):
-                        prefetch(source, (i + 2 * WIDTH) * X.row_stride + j * WIDTH + k)
-                corner, columns = (
-                    at(source, i * X.row_stride + j),
-                    at(target, j * STRIDE + i),
-                )
-                transpose(corner, X.row_stride, width - j, columns, STRIDE)
-    for i in range(done, padded):
-        for j in range(width):
-            place = i * X.row_stride + j * X.column_stride
-            target[j * STRIDE + i] = source[place] if i < count else 0.0
+    slopes = at(tile.columns, intercept * STRIDE)
+    copy_columns(rows_from(X, first), count, size - intercept, slopes, STRIDE, look_ahead)
 
 
 @inlined

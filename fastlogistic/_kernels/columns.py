@@ -1,0 +1,48 @@
+"""Turning some rows of a matrix into columns, so that each lane of a register has its own row."""
+
+from typing import NamedTuple
+
+from .._jit.compile import inlined
+from .._jit.lanes import LANES, WIDTH, splat, widen
+from .._jit.memory import LINE, Pointer, at, load_until, prefetch, store, transpose
+
+
+class Matrix(NamedTuple):
+    """X[i, j] is memory[i * row_stride + j * column_stride]."""
+
+    memory: Pointer
+    row_stride: int
+    column_stride: int
+
+
+@inlined
+def rows_from(X: Matrix, first: int) -> Matrix:
+    return Matrix(at(X.memory, first * X.row_stride), X.row_stride, X.column_stride)
+
+
+@inlined
+def copy_columns(
+    X: Matrix, count: int, width: int, target: Pointer, spacing: int, look_ahead: bool
+) -> None:
+    """Copy `count` rows as columns of doubles `spacing` apart, with zeros up to whole lanes."""
+    source, row_stride, column_stride = X
+    if row_stride == 1:
+        for j in range(width):
+            for i in range(0, count, LANES):
+                x = load_until(at(source, j * column_stride), i, count)
+                store(target, j * spacing + i, widen(x))
+        return
+    for j in range(width if count % LANES else 0):
+        store(target, j * spacing + count // LANES * LANES, splat(0.0, LANES))
+    squares = count // WIDTH * WIDTH if column_stride == 1 else 0
+    for i in range(0, squares, WIDTH):
+        for j in range(0, width, WIDTH):
+            if look_ahead:
+                # The CPU does not see that rows read side by side are one stream.
+                for k in range(0, WIDTH * WIDTH, LINE):
+                    prefetch(source, (i + 2 * WIDTH) * row_stride + j * WIDTH + k)
+            corner, columns = at(source, i * row_stride + j), at(target, j * spacing + i)
+            transpose(corner, row_stride, width - j, columns, spacing)
+    for i in range(squares, count):
+        for j in range(width):
+            target[j * spacing + i] = source[i * row_stride + j * column_stride]
