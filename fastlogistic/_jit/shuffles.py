@@ -62,12 +62,9 @@ def totals(typer: Any, group: Any) -> Any:
         def add_neighbours(a: Any, b: Any, count: int) -> Any:
             return builder.fadd(*(shuffle(builder, a, b, range(k, count, 2)) for k in (0, 1)))
 
-        def in_one_register(x: Any) -> Any:
-            return (
-                x if x.type.count <= WIDTH else in_one_register(builder.fadd(*_split(builder, x)))
-            )
-
-        parts = list(map(in_one_register, cgutils.unpack_tuple(builder, values[0])))
+        parts = cgutils.unpack_tuple(builder, values[0])
+        while parts[0].type.count > max(WIDTH, group.count):
+            parts = [builder.fadd(*_split(builder, part)) for part in parts]
         while len(parts) > 1:
             pairs = zip(parts[::2], parts[1::2], strict=True)
             parts = [add_neighbours(a, b, 2 * a.type.count) for a, b in pairs]

@@ -145,10 +145,12 @@ def add_hessian(
                 store(tile.weighted, k * STRIDE + i, weighted)
         for j in range(0, min(row + 1, size), SQUARE):
             corner, columns = at(matrix, row * stride + j), at(tile.columns, j * STRIDE)
+            # The compiler drops the sums that a call's result is not used for.
             if j < row:
                 a, b, c, d = _sum_square(tile, columns, count, ahead, fetched, pace)
+                if WIDTH < 8:  # there are only sixteen registers, so take half at a time
+                    _, _, c, d = _sum_square(tile, columns, count, ahead, fetched, pace)
             else:
-                # The compiler drops the six sums above the diagonal, since nothing uses them.
                 a, b, c, d = _sum_square(tile, columns, count, ahead, fetched, pace)
                 a, b, c = (
                     (a[0], zero, zero, zero),
