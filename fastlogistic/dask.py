@@ -117,7 +117,7 @@ def regress(
 ) -> Regression:
     """`fastlogistic.regress` of Dask arrays. Each task takes one chunk of whole rows."""
     vectors = {"y": y, "weights": weights, "trials": trials, "offset": offset}
-    _same_rows(X=X, **vectors)
+    _same_lazy_indexes(X=X, **vectors)
     columns = tuple(map(str, X.columns)) if hasattr(X, "columns") else None
     if not dask.is_dask_collection(X):
         X, columns = inputs.matrix(X)
@@ -146,8 +146,8 @@ def _array(value: Any) -> Any:
     return array.copy().compute_chunk_sizes() if math.isnan(array.size) else array
 
 
-def _same_rows(**columns: Any) -> None:
-    """`_checks.same_rows` for frames and columns that may be lazy."""
+def _same_lazy_indexes(**columns: Any) -> None:
+    """Compare the frames' indexes on the cluster, since they may not fit in memory."""
     frames = [(name, c) for name, c in columns.items() if hasattr(c, "loc") and hasattr(c, "index")]
     for (first, frame), (name, other) in itertools.pairwise(frames):
         a, b = (_array(c.index.to_series()) for c in (frame, other))
@@ -205,7 +205,9 @@ class _ChunkedRows:
     def __init__(self, chunks: list[tuple[Any, ...]]) -> None:
         tallies, totals = zip(*_on_chunks(_survey_chunk, chunks), strict=True)
         self._chunks = chunks
-        self._heaviest = chunks[np.argmax([sum(tally[:2]) for tally in tallies])]
+        self._heaviest = chunks[
+            np.argmax([successes + failures for successes, failures, _ in tallies])
+        ]
         self.tally = tuple(np.sum(tallies, axis=0).tolist())
         size, has_offset, *constants = (sum(field) for field in zip(*totals, strict=True))
         self.totals = inputs.Totals(size, bool(has_offset), *constants)

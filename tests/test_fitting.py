@@ -129,6 +129,32 @@ def test_batches_equal_single_fits(method, weighted):
         )
 
 
+@given(
+    n=st.sampled_from([2, 3, 8, 9, 127, 128, 129]),
+    rows=st.sampled_from([1, 7, 32, 33, 500]),
+    dtype=st.sampled_from([np.float64, np.float32]),
+    order=st.sampled_from("CF"),
+    step=st.sampled_from([1, -1, 3]),
+)
+def test_moment_fits_of_short_rows(n, rows, dtype, order, step):
+    x = np.asarray(fl.sample((rows, 3 * n), 4, 2, seed=n), dtype, order)[:, ::step][:, :n]
+    fits, doubles = fl.fit(x, axis=1), x.astype(float)
+    assert_allclose(fits.loc, doubles.mean(1), rtol=0, atol=1e-14)
+    assert_allclose(fits.scale, doubles.std(1, ddof=1) * 3**0.5 / np.pi, rtol=1e-13)
+    assert_allclose(numbers(fits)[:, -1], numbers(fl.moments(x[-1]).fit()), rtol=1e-13)
+    assert_array_equal(numbers(fits)[:, -1], numbers(fl.fit(x[-1])))
+    assert_array_equal(fits.n, n)
+
+
+def test_hard_short_rows_leave_their_neighbours_alone():
+    units = np.resize([1, 2.0**-1000, 1, 2.0**1000, 1], 45)
+    x = np.outer(units, D)
+    x[::5] += 2.0**50
+    fits, right = fl.fit(x, axis=1), reference.moment_fit(D)
+    assert_allclose(fits.scale / units, right[1], rtol=1e-15)
+    assert_allclose(fits.loc, x[:, 2] + right[0] * units, rtol=1e-15)
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("shape", [(7, 2001), (101, 99), (5000, 19), (9, 50, 31)])
 def test_columns_of_large_arrays(method, shape):

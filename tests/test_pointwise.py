@@ -1,4 +1,5 @@
 import math
+import sys
 
 import mpmath as mp
 import numpy as np
@@ -132,6 +133,44 @@ def test_out_may_overlap(n):
     work = x.copy()
     outs = (work, np.empty(n), np.empty(2 * n)[::2])
     assert_array_equal(fl.sigmoid_grad(work, out=outs), fl.sigmoid_grad(x))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_small_calls_keep_the_rules_of_large_ones(dtype):
+    x = fl.sample((6, 5), seed=1, dtype=dtype)
+    right = fl.cdf(np.tile(x, (10_000, 1)), 1, 2)[:6]
+    unaligned = np.frombuffer(b"." + x.tobytes(), dtype, offset=1).reshape(x.shape)
+    outs = None, np.empty_like(x), np.empty_like(x, order="F"), np.empty((2, *x.shape), dtype)
+    for values in x, np.asfortranarray(x), unaligned, x.astype(x.dtype.newbyteorder()):
+        for out in outs:
+            found = fl.cdf(values, 1, 2, out=out)
+            assert_array_equal(found, np.broadcast_to(right, found.shape))
+            assert out is None or found is out
+    for options, message in (
+        ({"scale": 0}, "scale must be positive"),
+        ({"scale": math.nan}, "scale must be positive"),
+        ({"out": np.broadcast_to(x, x.shape)}, "out is read-only"),
+        ({"out": x[1:]}, "out has shape"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            fl.cdf(x, **options)
+
+
+def test_small_calls_leak_no_reference():
+    x, out, plain = np.zeros(3), np.empty(3), np.empty(3)
+    for _ in range(50):
+        result = fl.cdf(x)
+        fl.cdf(x, out=out)
+    assert {sys.getrefcount(x), sys.getrefcount(out), sys.getrefcount(result)} == {
+        sys.getrefcount(plain)
+    }
+
+
+@pytest.mark.parametrize(("loc", "scale"), [(0.1, 0.3), (1e-320, 1e-320), (1e308, 1.5e308)])
+def test_float32_with_any_float64_parameters(loc, scale):
+    x = np.array([0, 0.1, -3, 3e38], np.float32)
+    right = fl.cdf(x.astype(float), loc, scale)
+    assert_allclose(fl.cdf(x, loc, scale), right, rtol=1e-6)
 
 
 def test_out_is_not_overrun():

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -61,3 +62,15 @@ def test_in_a_search_on_joblib_workers():
         for model in (LogisticRegression(), linear_model.LogisticRegression(tol=1e-10))
     ]
     assert_allclose(*scores, rtol=1e-6)
+
+
+def test_predictions_are_checked_as_scikit_learn_checks_them():
+    X, y = problem(50, 2)
+    with pytest.raises(NotFittedError):
+        LogisticRegression().predict(X)
+    model = LogisticRegression().fit(X, y)
+    for bad, message in (X[:, :1], "1 features"), (X[:0], "0 sample"), (X * np.nan, "NaN"):
+        with pytest.raises(ValueError, match=message):
+            model.predict_proba(bad)
+    with pytest.warns(UserWarning, match="feature names"):
+        model.fit(pd.DataFrame(X, columns=["a", "b"]), y).predict(X)

@@ -101,7 +101,7 @@ def test_thread_count_changes_no_bit(on_one_thread):
 
 
 @pytest.mark.parametrize("density", [False, True])
-@pytest.mark.parametrize(("loc", "scale"), [(-5, 2), (1e15, 3), (0, 1e-200)])
+@pytest.mark.parametrize(("loc", "scale"), [(-5, 2), (1e11, 1), (1e15, 3), (0, 1e-200)])
 def test_histogram_equals_numpy(loc, scale, density):
     x = fl.sample(50_001, loc, scale, seed=1)
     on_draws = np.unique(x[:500])

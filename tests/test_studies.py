@@ -1,7 +1,9 @@
 import multiprocessing
 import pickle
+import shutil
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -25,6 +27,14 @@ STUDIES += [
     lambda reps, d=design, **options: fl.simulate_regression(d, COEF, reps, **options)
     for design in DESIGNS
 ]
+# The calls whose results version 0.1.0 wrote to these files.
+STORED = Path(__file__).with_name("stored")
+AS_STORED = {
+    "fits": lambda: fl.simulate_fits(20, 6, -5, 2, ("moments", "mle", "lmoments"), seed=3),
+    "regression": lambda **options: fl.simulate_regression(
+        fl.NormalDesign(41, 2, 0.3), [0, 1, -1], 6, seed=3, **options
+    ),
+}
 
 
 def assert_same(a, b):
@@ -256,3 +266,21 @@ def test_progress_bar(capsys):
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("kind", ["fits", "regression"])
+def test_studies_of_format_1_open(kind):
+    stored, fresh = fl.load_study(STORED / f"{kind}-1.npz"), AS_STORED[kind]()
+    assert list(stored.estimates) == list(fresh.estimates)
+    for method in fresh.estimates:
+        assert_allclose(stored.estimates[method], fresh.estimates[method], rtol=1e-9)
+        assert_allclose(stored.se[method], fresh.se[method], rtol=1e-7)
+        assert_array_equal(stored.status[method], fresh.status[method])
+    assert_array_equal(stored.data(5)[0], fresh.data(5)[0])
+
+
+def test_checkpoints_of_format_1_resume(tmp_path):
+    path = shutil.copy(STORED / "regression-1.sqlite", tmp_path)
+    resumed = AS_STORED["regression"](checkpoint=path)
+    stored = fl.load_study(STORED / "regression-1.npz")
+    assert_array_equal(resumed.estimates["firth"], stored.estimates["firth"])

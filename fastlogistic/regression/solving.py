@@ -29,7 +29,7 @@ from .._kernels.regression.sweep import EVERYTHING, NO_HESSIAN, length_of_sums, 
 from .._kernels.regression.tiles import HEIGHT, STRIDE, tile_in, tile_size
 from .inputs import Data
 
-_LARGE = 1_500_000  # nanoseconds of one thread's work
+_WORTH_SHARING = 1_500_000  # nanoseconds of one thread's work on a fit
 # The last step's length. Coefficients are then right to its square, and standard errors to it.
 _TOLERANCE = 1e-7
 # From this many coefficients on, BLAS forms the Hessian as fast as our own sweep does.
@@ -40,7 +40,7 @@ _THINNING = 12
 
 
 def is_large(n: int, model: Model) -> bool:
-    return small.cost_of_fit(n, model) > _LARGE
+    return small.cost_of_fit(n, model) > _WORTH_SHARING
 
 
 def solve(data: Data, model: Model) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +74,7 @@ def solve_large(rows: Any, model: Model) -> tuple[np.ndarray, np.ndarray]:
     record = np.full(small.COEFFICIENTS + 2 * model.size, math.nan)
     status, record[small.STEPS], objective = minimise(rows, solver)
     record[small.STATUS] = status
-    record[small.SUCCESSES], record[small.FAILURES] = rows.tally[:2]
+    record[small.SUCCESSES], record[small.FAILURES], _ = rows.tally
     if status == Status.OK:
         record[small.OBJECTIVE], record[small.FINAL_LOSS] = objective, solver.sums[LOSS]
         steps.finish(solver, *record[small.COEFFICIENTS :].reshape(2, -1))
@@ -121,7 +121,8 @@ class SharedRows:
 
     def thinned(self, model: Model) -> "SharedRows | None":
         spacing = self._spacing * _THINNING
-        rarer = min(self.tally[:2]) / sum(self.tally[:2])
+        successes, failures, _ = self.tally
+        rarer = min(successes, failures) / (successes + failures)
         enough = self._rows.size / spacing * rarer > max(300, 4 * model.size)
         return SharedRows(self._data, spacing, self.tally) if enough else None
 

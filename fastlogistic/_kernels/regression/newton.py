@@ -74,6 +74,9 @@ def newton(
     """Minimise from `solver.coef`, with `solver.step` zero. Returns status, steps and objective."""
     model = solver.model
     may_separate = not model.firth and model.l2 == 0 and model.held < 0
+    may_coast = not model.firth and model.size >= _DEAR_HESSIAN
+    # Firth's objective is not convex, so only a tiny step is sure to lower it.
+    sure_descent = 1e-4 if model.firth else _SHORT
     best, steps = math.inf, 0
     full_step = was_regular = drifting = probed = False
     for _ in range(most_steps):
@@ -82,6 +85,7 @@ def newton(
         if steps == 0 and not math.isfinite(objective):
             return Status.NOT_FINITE, steps, objective
 
+        # A long step that harms no row may be separation. The probe spoils the sums.
         if full_step and may_separate and not probed:
             drifting = moved > _SHORT and against < 100 * STANDSTILL
             if drifting and against < STANDSTILL:
@@ -91,14 +95,16 @@ def newton(
                 continue
         probed = False
 
+        # Line search: take back part of a step that went too far.
         lost_rank = not regular and (was_regular or model.firth)
-        if moved > (1e-4 if model.firth else _SHORT) and (lost_rank or not objective <= best):
+        if moved > sure_descent and (lost_rank or not objective <= best):
             advance(solver, max(1e-10, min(0.5, 1 / math.sqrt(moved))), 1.0)
             full_step = False
             continue
         if lost_rank:
             return (Status.SEPARATED if drifting else Status.SINGULAR), steps, objective
 
+        # Solve, and step.
         if model.firth:
             sweep(rows, solver, PENALTY)
         length = solve(solver, moved < 4 * _SHORT)
@@ -106,15 +112,12 @@ def newton(
         advance(solver, 1.0, 1.0)
         best, steps, was_regular = objective, steps + 1, regular
 
-        if full_step and (moved < 100 * tolerance or (length < tolerance and moved < _SHORT / 10)):
+        # Stop only after a full, short step, which proves that the maximum exists.
+        settled = moved < 100 * tolerance or (length < tolerance and moved < _SHORT / 10)
+        if full_step and settled:
             return (Status.OK if regular else Status.SINGULAR), steps, objective
         full_step = not stretched
-        if (
-            model.size >= _DEAR_HESSIAN
-            and regular
-            and not model.firth
-            and tolerance < length < _NEAR
-        ):
+        if may_coast and regular and tolerance < length < _NEAR:
             best = _coast(rows, solver, length, best, tolerance)
     return Status.NOT_CONVERGED, steps, best
 
