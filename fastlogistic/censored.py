@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks
+from . import _checks, _labels
 from ._formulas.elementary import unit_for
 from ._formulas.estimates import NOTHING_HELD
 from ._formulas.likelihood import Point
@@ -37,7 +37,7 @@ def fit_censored(lower: ArrayLike, upper: ArrayLike) -> Fit:
     >>> round(found.loc, 6), round(found.scale, 6)
     (3.999019, 1.559013)
     """
-    _checks.same_rows(lower=lower, upper=upper)
+    _labels.same_rows(lower=lower, upper=upper)
     low, high = _bounds(_checks.real_array("lower", lower), _checks.real_array("upper", upper))
     start = _start(low, high, *_informative_range(low, high))
     sample = Sample(low, high, low.size)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _checks, _seeds, fitting, sampling, streaming
+from ._elementwise import fits_into
 from ._extras import needs
 from ._jit.threads import single_threaded
 from ._kernels.estimators import ESTIMATORS
@@ -54,7 +55,7 @@ def sample(
     meta = sampling.sample((0,) * max(1, len(shape)), dtype=dtype)
     loc = _checks.finite("loc", _checks.reals("loc", loc))
     scale = _checks.positive("scale", _checks.reals("scale", scale))
-    if _checks.broadcast_shape(size=np.broadcast_to(0, shape), loc=loc, scale=scale) != shape:
+    if not fits_into(_checks.broadcast_shape(loc=loc, scale=scale), shape):
         raise ValueError(f"loc and scale do not fit size {shape}")
     chunks = da.core.normalize_chunks(chunks, shape, dtype=meta.dtype)
     place = (shape, seed, int(stream), int(offset))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks
-from ._formulas.estimates import LEAST_FREEDOM, NOTHING_HELD, Held
+from . import _checks, _labels
+from ._formulas.estimates import COUNT, LEAST_FREEDOM, NOTHING_HELD, STATUS, Held
 from ._formulas.status import Status
 from ._frozen import Frozen, read_only
 from ._kernels.batch import fit_rows
@@ -130,7 +130,7 @@ def held_parameters(loc: Any, scale: Any) -> Held:
 
 def single_fit(estimate: Any, method: str, sample: Any = None) -> Fit:
     """Wrap an estimate, or say why there is none. `sample` is the data, if still at hand."""
-    count, code = estimate[6:]
+    count, code = estimate[COUNT], estimate[STATUS]
     if code:
         status = Status(int(code))
         raise FitError(_cause(status, count, sample), status)
@@ -163,9 +163,9 @@ def _frequencies(
     given: Any, x: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None
 ) -> np.ndarray:
     weights = _checks.non_negative("weights", _checks.real_array("weights", given))
-    along = range(len(shape)) if weights.shape == shape else axes or ()
-    for own, axis in enumerate(along):
-        _checks.same_indexes(x=_checks.labels(x, axis), weights=_checks.labels(given, own))
+    shared = range(len(shape)) if weights.shape == shape else axes or ()
+    for own, axis in enumerate(shared):
+        _labels.same_indexes(x=_labels.along(x, axis), weights=_labels.along(given, own))
     if weights.shape == shape:
         return weights
     if axes is None or weights.shape != tuple(shape[axis] for axis in axes):
@@ -178,7 +178,7 @@ def _fit_slices(x: np.ndarray, weights: Any, axes: tuple[int, ...], method: str,
     order, batch, n = _slicing(x.shape, axes)
     rows = Sample(x.transpose(order), None if weights is None else weights.transpose(order), n)
     found = read_only(fit_rows(method, batch, rows, held))
-    return _fit(found, found[6], read_only(found[7].astype(np.int8)), method)
+    return _fit(found, found[COUNT], read_only(found[STATUS].astype(np.int8)), method)
 
 
 @functools.lru_cache(maxsize=64)

@@ -18,7 +18,7 @@ from ._seeds import Seed
 
 Size = float | tuple[int, ...] | None
 _PLAIN_DTYPES = (None, np.float32, np.float64)
-# The formula of a uniform for each size of number.
+# What is made of each uniform, by the result's itemsize.
 _SAMPLE = {8: logistic.draw, 4: logistic.draw}
 _UNIFORM = {8: logistic.identity, 4: logistic.single_below_one}
 

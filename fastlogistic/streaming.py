@@ -54,7 +54,7 @@ class Moments:
         return math.sqrt(self._scaled_var) / self._unit
 
     def fit(self) -> Fit:
-        """The method-of-moments fit, as `fastlogistic.fit` gives it for the data."""
+        """The method-of-moments fit, which is that of `fastlogistic.fit` up to rounding."""
         estimate = estimates.from_moments(self._summary, self._unit, estimates.NOTHING_HELD)
         return single_fit(estimate, "moments")
 

@@ -56,9 +56,9 @@ def test_each_variant_declines_the_arguments_of_others():
 
 def test_arrays_that_would_be_misread_are_refused():
     swapped = np.ones(2, np.dtype(float).newbyteorder())
-    unaligned = np.frombuffer(bytes(17), offset=1)
-    for array in swapped, unaligned:
-        with pytest.raises(AssertionError, match="cannot read"):
+    packed = np.ones(2, [("a", float), ("b", np.int8)])["a"]
+    for array in swapped, packed:
+        with pytest.raises(TypeError, match="cannot read"):
             first(array)
 
 

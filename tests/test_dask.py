@@ -1,7 +1,9 @@
 import os
+import pickle
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import dask.array as da
 import numpy as np
@@ -100,3 +102,26 @@ def test_on_a_cluster_that_loses_a_worker():
         study = fl.simulate_fits(5000, 100_000, seed=1, executor=client.get_executor())
         assert killed.is_set()
     assert_same(study, fl.simulate_fits(5000, 100_000, seed=1))
+
+
+def test_results_and_plans_whose_arrays_arrive_unaligned():
+    """Dask unpickles arrays onto the message's own bytes, wherever they start."""
+
+    def sent(thing):
+        buffers = []
+        content = pickle.dumps(thing, protocol=5, buffer_callback=buffers.append)
+        shifted = [memoryview(b"." + buffer.raw().tobytes())[1:] for buffer in buffers]
+        return pickle.loads(content, buffers=shifted)
+
+    class Remote(ThreadPoolExecutor):
+        def submit(self, task, *args):
+            return super().submit(task, *sent(args))
+
+    X, y = problem(60, 2)
+    fit = fl.regress(X, y.astype(float), weights=np.full(60, 2.0))
+    assert not sent(fit).coef.flags.aligned
+    assert_array_equal(sent(fit).predict_proba(X), fit.predict_proba(X))
+    assert_array_equal(sent(fit).conf_int(method="profile"), fit.conf_int(method="profile"))
+    with Remote() as executor:
+        study = fl.simulate_regression(X, [0, 1, 1], 50, seed=1, executor=executor)
+    assert_same(study, fl.simulate_regression(X, [0, 1, 1], 50, seed=1))

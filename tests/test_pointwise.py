@@ -156,6 +156,13 @@ def test_small_calls_keep_the_rules_of_large_ones(dtype):
             fl.cdf(x, **options)
 
 
+def test_a_number_too_large_for_a_float():
+    fl.cdf(1.0)
+    for loc in 0, np.ones(2):
+        with pytest.raises(OverflowError):
+            fl.cdf(10**400, loc)
+
+
 def test_small_calls_leak_no_reference():
     x, out, plain = np.zeros(3), np.empty(3), np.empty(3)
     for _ in range(50):

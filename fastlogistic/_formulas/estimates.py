@@ -8,11 +8,9 @@ from .logistic import EXCESS_KURTOSIS, STANDARD_DEVIATION
 from .status import Status
 from .welford import Summary
 
-#: loc, scale, their standard errors and correlation, the log-likelihood, n and the status.
 Estimate = tuple[float, ...]
 ESTIMATE_FIELDS = 8
-#: The fields that grow with the spread of the data.
-SCALED_FIELDS = (1, 2, 3)
+LOC, SCALE, LOC_SE, SCALE_SE, CORRELATION, LOGLIK, COUNT, STATUS = range(ESTIMATE_FIELDS)
 #: The loc and the scale to hold fixed, NaN for a free one.
 Held = tuple[float, float]
 NOTHING_HELD = (math.nan, math.nan)

@@ -67,7 +67,7 @@ def _set(array: Any, index: Any, value: Any) -> Any:
 
 @inlined
 def stride_of(array: Array, axis: int) -> int:
-    """The stride in numbers. It is whole, since kernels get only aligned arrays."""
+    """The stride in numbers. It is whole for the arrays that compiled code accepts."""
     return array.strides[axis] // array.itemsize
 
 

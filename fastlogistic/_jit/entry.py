@@ -31,7 +31,8 @@ def compiler_of(function: Function, **options: Any) -> Function:
 def entry(function: Function) -> Function:
     """Let Python call a subroutine with one tuple of arguments.
 
-    They can be tuples, numbers, None, and arrays that are aligned and in native byte order.
+    They can be tuples, numbers, None, and arrays in native byte order that are aligned or
+    contiguous.
     """
     variants: list[Function] = []
     compiler = functools.cache(lambda: compiler_of(function))
@@ -40,9 +41,10 @@ def entry(function: Function) -> Function:
         for variant in variants:
             if (result := variant(args)) is not NotImplemented:
                 return result
-        variants.append(variant := compiler()(args))
-        result = variant(args)
-        assert result is not NotImplemented, f"{function.__name__} cannot read one of its arrays"
+        variant = compiler()(args)
+        if (result := variant(args)) is NotImplemented:
+            raise TypeError(f"{function.__name__} cannot read one of its arrays")
+        variants.append(variant)
         return result
 
     return call

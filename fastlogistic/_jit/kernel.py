@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .compile import Function, dispatcher, named, primitive, subroutine
+from .compile import Function, dispatcher, full_name, named, primitive, subroutine
 from .entry import entry, routine
 from .memory import at, stack
 from .threads import MOST_THREADS, Congestion, pool_is_safe, thread_count
@@ -70,7 +70,7 @@ class Kernel:
                 _call(address, packed, 0, 0, tasks)
             return address
 
-        return entry(subroutine(named(enter, body.__qualname__)))
+        return entry(subroutine(named(enter, full_name(body))))
 
 
 def scratch(tasks: int, size: int) -> np.ndarray:

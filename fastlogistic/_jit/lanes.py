@@ -135,7 +135,7 @@ def _define_unary(symbol: Callable[..., Any], instruction: Function) -> None:
 
 
 _define_binary([operator.add, operator.iadd], _arithmetic("fadd", "add"))
-_define_binary([operator.sub, operator.isub], _arithmetic("fsub", "sub"))
+_define_binary([operator.sub], _arithmetic("fsub", "sub"))
 _define_binary([operator.mul, operator.imul], _arithmetic("fmul", "mul"))
 _define_binary([operator.truediv], _arithmetic("fdiv", ""))
 _define_binary([operator.and_], _arithmetic("", "and_"))
@@ -144,7 +144,6 @@ _define_binary([operator.xor], _arithmetic("", "xor"))
 _define_binary([operator.lshift], _arithmetic("", "shl"))
 _define_binary([operator.rshift], _arithmetic("", "lshr"))
 _define_binary([operator.lt], _comparison("<"), types.boolean)
-_define_binary([operator.le], _comparison("<="), types.boolean)
 _define_binary([operator.gt], _comparison(">"), types.boolean)
 _define_binary([operator.ge], _comparison(">="), types.boolean)
 _define_binary([operator.eq], _comparison("=="), types.boolean)

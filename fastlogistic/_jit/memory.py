@@ -1,7 +1,7 @@
 """Pointers, and moving lanes to and from memory.
 
-Kernels pass pointers around because a pointer is one register, where an array is several. Every
-function here takes a pointer, or an array whose numbers lie in order.
+Kernels pass pointers around because a pointer is one register, where an array is several. Where a
+function here takes `memory`, that is a pointer or an array whose numbers lie in order.
 """
 
 from typing import Any, TypeAlias

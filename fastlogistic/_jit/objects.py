@@ -9,7 +9,7 @@ from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
 
-from .arrays import ALIGNED, ArrayType
+from .arrays import ALIGNED, CONTIGUOUS, ArrayType
 from .compile import full_name, primitive
 
 #: What compiled code reads as each type. A value counts as of the first type that lists its class.
@@ -60,6 +60,7 @@ class Reader:
         self._unboxer, self._builder = unboxer, unboxer.builder
         self._decline = self._builder.append_basic_block("decline")
         with self._builder.goto_block(self._decline):
+            unboxer.pyapi.err_clear()  # a number read earlier may have overflowed
             declined = unboxer.pyapi.get_c_object("_Py_NotImplementedStruct")
             unboxer.pyapi.incref(declined)
             self._builder.ret(declined)
@@ -79,9 +80,9 @@ class Reader:
             scalar, _, _, byte_order = _fields(builder, array.descr, _POINTER, _BYTE, _BYTE, _BYTE)
             self._require_among(scalar, (kind.scalar,))
             self._require(builder.icmp_signed("!=", byte_order, _BYTE(_SWAPPED)))
-            self._require(
-                cgutils.is_true(builder, builder.and_(array.flags, array.flags.type(ALIGNED)))
-            )
+            # Either way the strides are whole numbers of items. Unpickling can leave it unaligned.
+            regular = builder.and_(array.flags, array.flags.type(ALIGNED | CONTIGUOUS))
+            self._require(cgutils.is_true(builder, regular))
             return array._getvalue()
         quick = {types.float64: python.float_as_double, types.int64: python.long_as_longlong}
         return quick[kind](value) if kind in quick else self._unboxer.unbox(kind, value).value

@@ -37,7 +37,7 @@ def fit_rows(method: str, batch: tuple[int, ...], rows: Sample, held: Held) -> n
         fit_short_rows.run(-(-count // LANES), cost, (values, n, count, out))
         return out
     if n > _LONGEST_ROW:
-        for index in np.ndindex(batch) if batch else [()]:
+        for index in np.ndindex(batch):
             row = _row(rows, index)
             out[:, *index] = ESTIMATORS[method](_sorted(row, ()) if sort else row, held)
         return out

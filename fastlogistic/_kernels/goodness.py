@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._formulas import logistic
-from .._formulas.estimates import NOTHING_HELD
+from .._formulas.estimates import LOC, NOTHING_HELD, SCALE
 from .._jit.entry import routine
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, fma, like, maximum, splat, where, widen
@@ -54,4 +54,4 @@ def null_statistics(
     for rep in range(first, last):
         ordered = sort_into(fetch(nth_row(draws, rep, n), 0, n, buffer), n, buffer)
         estimate = by_likelihood(Sample(ordered, None, n), NOTHING_HELD)
-        out[rep] = statistic_of(kind, ordered, n, estimate[0], estimate[1])
+        out[rep] = statistic_of(kind, ordered, n, estimate[LOC], estimate[SCALE])

@@ -23,6 +23,8 @@ from .sources import FURTHEST_DRAW, TILE, TILE_ROOM, Draws, fetch
 
 #: Where cell 0 starts, cells per unit, and the last cell's number.
 Grid = tuple[float, float, float]
+# How far into its cell each edge of equal bins lies.
+_NEARLY_ONE = 0.99999
 
 
 class _Table(NamedTuple):
@@ -60,7 +62,7 @@ def _grid_for(edges: Array, draws: Draws) -> Grid:
         low, high = max(low, draws.loc - reach), min(high, draws.loc + reach)
         cells = 4096 + 4 * cells
     width = max((high - low) / cells, 1e-300)
-    return low - 0.99999 * width, 1 / width, cells + 1.0
+    return low - _NEARLY_ONE * width, 1 / width, cells + 1.0
 
 
 @inlined
@@ -120,8 +122,8 @@ def _count(
 
 
 @subroutine
-def _search(edges: Pointer, x: float, low: int, high: int) -> int:
+def _search(stops: Pointer, x: float, low: int, high: int) -> int:
     while low < high:
         middle = (low + high) >> 1
-        low, high = (middle + 1, high) if x >= edges[middle] else (low, middle)
+        low, high = (middle + 1, high) if x >= stops[middle] else (low, middle)
     return low

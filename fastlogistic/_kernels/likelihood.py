@@ -8,7 +8,7 @@ from .._formulas.likelihood import NO_DERIVATIVES, Derivatives, Point
 from .._formulas.logistic import minus_log_complement, tail_beyond
 from .._jit.compile import inlined, subroutine
 from .._jit.lanes import LANES, WIDTH, Lanes, copysign, fma, like, splat, where, widen
-from .._jit.memory import Pointer, load, load_until, stack, store
+from .._jit.memory import LINE, Pointer, load, load_until, prefetch, stack, store
 from .._jit.shuffles import totals
 from .reduction import reduction
 from .sources import TILE, TILE_ROOM, Source, fetch, load_weights
@@ -23,7 +23,7 @@ def exact_derivatives(
     values: Source, weights: Source, first: int, last: int, point: Point
 ) -> Derivatives:
     buffer, weight_buffer, sums = stack(TILE_ROOM), stack(TILE_ROOM), stack(8)
-    standard, tails = stack(TILE), stack(TILE)
+    standard, tail_tile = stack(TILE), stack(TILE)
     store(sums, 0, splat(0.0, 8))
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
@@ -31,19 +31,28 @@ def exact_derivatives(
         weight_tile = fetch(weights, start, count, weight_buffer)
         # exp has a loop of its own, which is short enough for the CPU to overlap its steps.
         for i in range(0, count, LANES):
+            # The CPU stops reading ahead while the sums are taken, so ask for the next tile.
+            for k in range(0, LANES, LINE):
+                prefetch(tile, TILE + i + k)
             z = likelihood.standard_value(load_until(tile, i, count), point)
             if weights is not None or i + LANES > count:
                 z = where(load_weights(weight_tile, i, count, z) > 0, z, 0.0)
             store(standard, i, z)
-            store(tails, i, tail_beyond(z))
-        store(sums, 0, load(sums, 0, 8) + _sum_terms(standard, tails, weight_tile, count))
-    n = float(last - first) if weights is None else sums[0]
-    loglik = n * (math.log(point.rate) + math.log(point.unit)) - sums[1]
-    return loglik, sums[2], -2 * sums[3], n - sums[4], 2 * sums[5], -2 * sums[6], n + 2 * sums[7]
+            store(tail_tile, i, tail_beyond(z))
+        store(sums, 0, load(sums, 0, 8) + _sum_terms(standard, tail_tile, weight_tile, count))
+    mass, loss, signs, tails = sums[0], sums[1], sums[2], sums[3]
+    stretch, slopes, tilted, twisted = sums[4], sums[5], sums[6], sums[7]
+    n = float(last - first) if weights is None else mass
+    loglik = n * (math.log(point.rate) + math.log(point.unit)) - loss
+    return loglik, signs, -2 * tails, n - stretch, 2 * slopes, -2 * tilted, n + 2 * twisted
 
 
 @inlined
 def _sum_terms(standard: Pointer, tail_tile: Pointer, weights: Pointer, count: int) -> Lanes:
+    """With t the tail beyond z and s = t (1 - t), the weighted sums of these, in this order:
+
+    1, |z| - 2 log(1 - t), sign(z), t sign(z), |z| (1 - 2 t), s, s z and s z^2.
+    """
     mass = logs = distance = signs = tails = pull = slopes = tilted = twisted = splat(0.0, _STEP)
     # Without weights, a sum of logs is one log of a product.
     factors = splat(1.0, _STEP)

@@ -1,4 +1,4 @@
-"""Mean, variance and extremes in one pass."""
+"""One pass for the mean and the variance, and another for the extremes."""
 
 import math
 from typing import Any

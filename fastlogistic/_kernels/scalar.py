@@ -14,7 +14,7 @@ from .._jit.lanes import Lanes, only, splat, where
 
 
 @functools.cache
-def on_scalars(formula: Function, precision: type = np.float64) -> Function:
+def on_scalars(formula: Function, precision: type) -> Function:
     """Return `formula` for plain numbers. A bad scale gives NaN, as a loop cannot raise cheaply."""
 
     def evaluate(x: float, loc: float, scale: float) -> Any:

@@ -6,14 +6,14 @@ On its own, a short row spends its time on adding up lanes and on the estimate's
 from typing import Any
 
 from .._formulas import estimates
-from .._formulas.estimates import ESTIMATE_FIELDS, NOTHING_HELD, SCALED_FIELDS
+from .._formulas.estimates import ESTIMATE_FIELDS, LOC_SE, NOTHING_HELD, SCALE, SCALE_SE
 from .._jit.arrays import Array, stride_of
 from .._jit.compile import by_type, inlined, subroutine
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, Lanes, fma, like, splat, sqrt
 from .._jit.memory import Pointer, at, load, stack, store, store_until
 from .._jit.shuffles import surely_all
-from .columns import Matrix, copy_columns
+from .columns import Matrix, copy_columns, rows_from
 from .estimators import by_moments
 from .moments import are_safe
 from .reduction import Sample
@@ -21,7 +21,9 @@ from .sources import SLACK, Source, fetch, nth_row, opened
 from .walks import AXES_ROOM, Walk, has_two_axes
 
 LONGEST = 128
-_ROOM = LANES * (LONGEST + 2) + SLACK
+# Between rows of draws, which start and end a place later if their offset is odd.
+_GAP = 1
+_ROOM = LANES * (LONGEST + _GAP) + SLACK
 
 
 @Kernel
@@ -40,7 +42,7 @@ def fit_short_rows(
         store_until(out, start, count, mean)
         for field in range(1, ESTIMATE_FIELDS):
             value = like(standard[field], mean)
-            value = value * sqrt(squares) if field in SCALED_FIELDS else value
+            value = value * sqrt(squares) if field in (SCALE, LOC_SE, SCALE_SE) else value
             store_until(at(out, field * spacing), start, count, value)
         if not surely_all(are_safe(squares)):
             store(sums, 0, squares)
@@ -81,14 +83,13 @@ def _pick_rows(source: Any, first: Any, count: Any, n: Any, buffer: Any) -> Any:
     def of_walk(source: Any, first: Any, count: Any, n: Any, buffer: Any) -> Matrix:
         memory, axes, _ = source
         if axes[0] == n and has_two_axes(source):
-            return Matrix(at(memory, first * axes[3]), axes[3], axes[1])
+            return rows_from(Matrix(memory, axes[3], axes[1]), first)
         return Matrix(fetch(source, first * n, count * n, buffer), n, 1)
 
     def of_draws(source: Any, first: Any, count: Any, n: Any, buffer: Any) -> Matrix:
-        # Draws from an odd offset on start one place later.
         start = fetch(nth_row(source, first, n), 0, n, buffer)
         for k in range(1, count):
-            fetch(nth_row(source, first + k, n), 0, n, at(buffer, k * (n + 2)))
-        return Matrix(start, n + 2, 1)
+            fetch(nth_row(source, first + k, n), 0, n, at(buffer, k * (n + _GAP)))
+        return Matrix(start, n + _GAP, 1)
 
     return of_walk if source.instance_class is Walk else of_draws

@@ -29,15 +29,16 @@ _learnt: set[tuple[Any, ...]] = set()
 
 def learn_shortcut(formula: Function, x: Any, out: Any) -> bool:
     """Compile the shortcut for such a number or array, if it lacks one. Returns whether it did."""
-    if type(x) is np.ndarray:
-        fits = out is None or (type(out) is np.ndarray and out.dtype == x.dtype)
-        suits, kind = fits and x.dtype.kind == "f" and x.ndim and x.nbytes <= _MOST_BYTES, x.dtype
+    dtype = x.dtype if type(x) is np.ndarray else None
+    if dtype is None:
+        suits = out is None
     else:
-        suits, kind, x = out is None, None, 0.0
-    if not suits or (formula, kind, out is None) in _learnt:
+        is_small = dtype.kind == "f" and x.ndim > 0 and x.nbytes <= _MOST_BYTES
+        suits = is_small and (out is None or (type(out) is np.ndarray and out.dtype == dtype))
+    if not suits or (formula, dtype, out is None) in _learnt:
         return False
-    SHORTCUTS[formula].append(_compiler_of(formula)((x, 0.0, 1.0, out)))
-    _learnt.add((formula, kind, out is None))
+    SHORTCUTS[formula].append(_compiler_of(formula)((0.0 if dtype is None else x, 0.0, 1.0, out)))
+    _learnt.add((formula, dtype, out is None))
     return True
 
 
@@ -47,7 +48,8 @@ def _compiler_of(formula: Function) -> Function:
 
     @by_type(shortcut)
     def pick(x: Any, loc: Any, scale: Any, out: Any) -> Any:
-        compute = on_scalars(formula) if isinstance(x, types.Float) else kernel_of(formula).body
+        is_number = isinstance(x, types.Float)
+        compute = on_scalars(formula, np.float64) if is_number else kernel_of(formula).body
 
         def of_number(x: Any, loc: Any, scale: Any, out: Any) -> Any:
             return compute(x, loc, scale) if 0 < scale < math.inf else None
@@ -62,7 +64,7 @@ def _compiler_of(formula: Function) -> Function:
             compute(0, 0, (size + TILE - 1) // TILE, x, loc, scale, (result,))
             return result
 
-        return named(of_number if isinstance(x, types.Float) else of_array, formula.__name__)
+        return named(of_number if is_number else of_array, formula.__name__)
 
     return compiler_of(named(shortcut, formula.__name__), nogil=False)
 

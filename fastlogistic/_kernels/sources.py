@@ -1,7 +1,7 @@
 """Where a kernel's values come from: memory in any layout, or the random stream.
 
-A source is an array, a pointer, one of the tuples below, a float that stands for all values, or
-None for absent weights. A kernel calls `opened`, and then reads it a tile at a time with `fetch`.
+A source is an array, a pointer, `Uniforms`, `Draws`, a float that stands for all values, or None
+for absent weights. `opened` turns an array into a `Walk`, and `fetch` then gives a tile at a time.
 """
 
 from typing import Any, NamedTuple
@@ -60,7 +60,10 @@ def opened(source: Source, frame: Array, leading: int, axes: Pointer) -> Source:
 
 
 def fetch(source: Source, first: int, count: int, buffer: Pointer) -> Pointer:
-    """Point to `count` values from number `first` on, using `buffer` unless they lie in order."""
+    """Point to `count` values from number `first` on, using `buffer` unless they lie in order.
+
+    A float or None comes back as it is.
+    """
 
 
 def nth_row(source: Source, row: int, length: int) -> Source:

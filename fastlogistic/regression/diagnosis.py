@@ -65,8 +65,9 @@ def _separating(solver: Solver, names: tuple[str, ...], data: Data | None) -> li
     step[0] -= step @ solver.centre[: model.size]
     drift = np.abs(step * solver.unit[: model.size])[first:]
     if data is not None:
-        drift *= [float(column.max()) - float(column.min()) * first or 1.0 for column in data.X.T]
-    drift = np.abs(drift)
+        # Weigh each slope by how much its column can change the log odds.
+        lows, highs = data.X.min(axis=0).astype(float), data.X.max(axis=0).astype(float)
+        drift *= highs - lows if model.intercept else np.maximum(highs, -lows)
     columns = [j for j in np.argsort(-drift) if drift[j] > 1e-3 * drift.max()]
     if data is not None and len(columns) > 1:
         alone = model._replace(size=1 + first)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _checks
+from .. import _checks, _labels
 from .._formulas.status import Status
 from .._kernels.regression import small
 from .._kernels.regression.state import LOSS, Model, square_in
@@ -64,7 +64,7 @@ def regress(
     >>> r.coef.round(4), r.predict([1, 6])
     (array([-2.0793,  0.5941]), array([0, 1]))
     """
-    _checks.same_rows(X=X, y=y, weights=weights, trials=trials, offset=offset)
+    _labels.same_rows(X=X, y=y, weights=weights, trials=trials, offset=offset)
     matrix, columns = inputs.matrix(X)
     model = inputs.model_for(matrix.shape[1], method, intercept, l2)
     data, totals = inputs.observations(matrix, y, weights, trials, offset)
@@ -92,8 +92,7 @@ def regression_from(
     else:
         null_loss = _null_loss(rows(), model.intercept)
     return Regression(
-        record[small.COEFFICIENTS : -model.size],
-        record[-model.size :],
+        *small.coef_and_se(record, model),
         inputs.term_names(columns, model),
         totals.log_choices - loss,
         totals.log_choices - objective,
@@ -148,7 +147,7 @@ def regress_many(
     >>> [fl.Status(code).name for code in fits.status]
     ['OK', 'SEPARATED']
     """
-    _checks.same_rows(X=X, weights=weights, offset=offset)
+    _labels.same_rows(X=X, weights=weights, offset=offset)
     if not hasattr(X, "columns") and not hasattr(X, "name"):
         X = _checks.real_array("X", X)
     matrix, columns = (_checks.real_array("X", X), None) if np.ndim(X) == 3 else inputs.matrix(X)
@@ -163,7 +162,7 @@ def regress_many(
         raise ValueError(not_finite(matrix, names[model.intercept :]))
     shared = Data(matrix, outcomes, *inputs.weights_and_offsets(weights, offset, n))
 
-    records = np.empty((len(outcomes), small.COEFFICIENTS + 2 * model.size))
+    records = np.empty((len(outcomes), small.record_size(model)))
     # In pieces, so that boolean outcomes never stand as doubles all at once.
     step = 1 + _OUTCOMES_AT_ONCE // (n + 1)
     for piece in (slice(first, first + step) for first in range(0, len(outcomes), step)):
@@ -173,8 +172,7 @@ def regress_many(
             replace(shared, X=matrix[piece] if stack else matrix, y=y), model, records[piece]
         )
     return Regressions(
-        records[:, small.COEFFICIENTS : -model.size],
-        records[:, -model.size :],
+        *small.coef_and_se(records, model),
         records[:, small.STATUS].astype(np.int8),
         -records[:, small.FINAL_LOSS],
         records[:, small.STEPS].astype(np.int16),

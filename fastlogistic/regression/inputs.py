@@ -11,8 +11,8 @@ import numpy as np
 from .. import _checks
 from .._jit.arrays import stride_of
 from .._kernels.columns import Matrix
-from .._kernels.regression.state import Model, Rows
-from .._kernels.regression.steps import is_binary
+from .._kernels.regression.rows import Rows, is_binary
+from .._kernels.regression.state import Model
 
 METHODS = ("mle", "firth")
 #: The solver keeps a few matrices of this side: 3 GB at the limit.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _checks
+from .. import _labels
 from .._formulas.status import Status
 from .._frozen import Frozen
 from .._kernels.regression import small, steps
@@ -41,7 +41,7 @@ def linear_probability(X: ArrayLike, y: ArrayLike) -> LinearProbability:
     >>> fl.linear_probability([0, 1, 2, 3], [0, 0, 1, 1]).coef.round(4)
     array([-0.1,  0.4])
     """
-    _checks.same_rows(X=X, y=y)
+    _labels.same_rows(X=X, y=y)
     matrix, columns = inputs.matrix(X)
     model = inputs.model_for(matrix.shape[1], "mle", True)
     names = inputs.term_names(columns, model)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _labels
 from .._jit.kernel import scratch
 from .._kernels.regression.prediction import multiply
 from .._kernels.regression.tiles import HEIGHT, tile_size
@@ -18,7 +18,7 @@ def linear_predictor(fit: Any, X: Any, offset: Any = None) -> np.ndarray:
     matrix = inputs.for_prediction(X, names, fit._by_name)
     result = times(matrix, fit.coef, names)
     if offset is not None:
-        _checks.same_rows(X=X, offset=offset)
+        _labels.same_rows(X=X, offset=offset)
         result += _checks.finite("offset", inputs.vector("offset", offset, len(matrix)))
     return result
 

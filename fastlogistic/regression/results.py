@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks
-from .._frozen import Frozen
+from .._frozen import Frozen, read_only
 from .._kernels.regression.state import Model
 from .._normal import critical_value, two_sided_pvalues
 from ..pointwise import sigmoid
@@ -67,9 +67,7 @@ class Regression(Frozen):
     @functools.cached_property
     def cov(self) -> np.ndarray:
         """The covariance matrix of `coef`."""
-        cov = self._root @ self._root.T
-        cov.setflags(write=False)
-        return cov
+        return read_only(self._root @ self._root.T)
 
     @property
     def zvalues(self) -> np.ndarray:

@@ -14,6 +14,7 @@ from .._jit.arrays import stride_of
 from .._jit.kernel import scratch
 from .._kernels.regression import small, steps
 from .._kernels.regression.newton import MOST_STEPS, search
+from .._kernels.regression.rows import Tally, choose_frame, tally
 from .._kernels.regression.state import (
     AGAINST,
     HEADER,
@@ -47,7 +48,7 @@ def solve(data: Data, model: Model) -> tuple[np.ndarray, np.ndarray]:
     """One fit's record, and the memory of its solver."""
     if is_large(len(data.X), model):
         return solve_large(SharedRows(data), model)
-    records = np.empty((1, small.COEFFICIENTS + 2 * model.size))
+    records = np.empty((1, small.record_size(model)))
     room = scratch(1, small.room_size(model.size))
     small.fit_batch.run(1, 1.0, (small.Batch(data.rows(), 0), model, room, records))
     return records[0], room[0]
@@ -71,13 +72,13 @@ def solve_batch(data: Data, model: Model, records: np.ndarray) -> None:
 def solve_large(rows: Any, model: Model) -> tuple[np.ndarray, np.ndarray]:
     """As `solve`, for `SharedRows` or rows with the same methods."""
     solver = new_solver(model)
-    record = np.full(small.COEFFICIENTS + 2 * model.size, math.nan)
+    record = np.full(small.record_size(model), math.nan)
     status, record[small.STEPS], objective = minimise(rows, solver)
     record[small.STATUS] = status
     record[small.SUCCESSES], record[small.FAILURES], _ = rows.tally
     if status == Status.OK:
         record[small.OBJECTIVE], record[small.FINAL_LOSS] = objective, solver.sums[LOSS]
-        steps.finish(solver, *record[small.COEFFICIENTS :].reshape(2, -1))
+        steps.finish(solver, *small.coef_and_se(record, model))
     return record, solver.memory
 
 
@@ -112,12 +113,12 @@ def merge_sums(parts: np.ndarray) -> np.ndarray:
 class SharedRows:
     """Rows in memory that all threads sweep together, or every `spacing`-th tile of them."""
 
-    def __init__(self, data: Data, spacing: int = 1, tally: Any = None) -> None:
+    def __init__(self, data: Data, spacing: int = 1, known: Tally | None = None) -> None:
         self._data, self._rows, self._spacing = data, data.rows(), spacing
-        self.tally = tally or steps.tally(self._rows)
+        self.tally = known or tally(self._rows)
 
     def choose_frame(self, solver: Solver) -> None:
-        steps.choose_frame(self._rows, solver)
+        choose_frame(self._rows, solver)
 
     def thinned(self, model: Model) -> "SharedRows | None":
         spacing = self._spacing * _THINNING

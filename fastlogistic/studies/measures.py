@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _checks
+from .. import _checks, _labels
 from .._formulas.status import Status
 from .._normal import critical_value
 from ..table import Table, aligned_columns
@@ -84,7 +84,7 @@ def performance(
     quantile = critical_value(level)
     labelled = _common_columns(_by_method(estimates), _by_method(se))
     if labelled is not None:
-        _checks.in_order("truth", truth, labelled)
+        _labels.in_order("truth", truth, labelled)
     names = labelled if names is None else names
     found, errors = _matrices("estimates", estimates), _matrices("se", se)
     codes = _matrices("status", status) if status is not None else {}
@@ -137,11 +137,11 @@ def _common_columns(
     columns = None
     for method, estimates in all_estimates.items():
         se = all_se.get(method)
-        _checks.same_rows(estimates=estimates, se=se)
+        _labels.same_rows(estimates=estimates, se=se)
         own = [str(label) for label in getattr(estimates, "columns", ())]
         columns = columns or own or None
         for name, frame in ("estimates", estimates), ("se", se):
-            _checks.in_order(name, getattr(frame, "dtypes", None), columns or ())
+            _labels.in_order(name, getattr(frame, "dtypes", None), columns or ())
     return columns
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._formulas.estimates import NOTHING_HELD
+from .._formulas.estimates import LOC, LOC_SE, NOTHING_HELD, SCALE, SCALE_SE, STATUS
 from .._jit.threads import thread_count
 from .._kernels.batch import fit_rows
 from .._kernels.designs import Columns, draw_samples
@@ -71,9 +71,9 @@ class FitPlan:
         rows = draws(self.n, self.loc, self.scale, seed, first, 0)
         for k, method in enumerate(self.methods):
             found = fit_rows(method, out.status.shape[1:], rows, NOTHING_HELD)
-            for j in range(2):
-                out.estimates[k, :, j], out.se[k, :, j] = found[j], found[2 + j]
-            out.status[k] = found[-1]
+            for j, (value, se) in enumerate([(LOC, LOC_SE), (SCALE, SCALE_SE)]):
+                out.estimates[k, :, j], out.se[k, :, j] = found[value], found[se]
+            out.status[k] = found[STATUS]
 
     def describe(self) -> tuple[dict[str, Any], np.ndarray]:
         """Settings that JSON can hold, and the design matrix, empty if there is none."""
@@ -105,21 +105,22 @@ class RegressionPlan:
         return (drawn.X.copy() if self._is_fixed else drawn.X[0]), drawn.y[0].astype(np.int64)
 
     def run(self, seed: Any, first: int, out: Results) -> None:
-        reps, size, baseline = out.status.shape[1], len(self.coef), self._baseline()
+        reps, baseline = out.status.shape[1], self._baseline()
+        models = [self._model(method) for method in self.methods]
         step = max(1, _VALUES_PER_THREAD * 8 // self.sample_bytes)
-        if not all(solving.is_large(self._n, self._model(method)) for method in self.methods):
+        if not all(solving.is_large(self._n, model) for model in models):
             step *= thread_count()
         # Allocated once: Dask's workers hand freed memory straight back, to fault in again.
         X, Y = self._room(min(step, reps))
-        all_records = np.empty((len(Y), small.COEFFICIENTS + 2 * size))
+        all_records = np.empty((len(Y), small.record_size(models[0])))
         for start in range(0, reps, step):
             count = min(step, reps - start)
             data = self._draw(seed, first + start, baseline, X[:count], Y[:count])
             records, piece = all_records[:count], out.rows(start, count)
-            for k, method in enumerate(self.methods):
-                solving.solve_batch(data, self._model(method), records)
-                piece.estimates[k] = records[:, small.COEFFICIENTS : -size]
-                piece.se[k], piece.status[k] = records[:, -size:], records[:, small.STATUS]
+            for k, model in enumerate(models):
+                solving.solve_batch(data, model, records)
+                piece.estimates[k], piece.se[k] = small.coef_and_se(records, model)
+                piece.status[k] = records[:, small.STATUS]
 
     def describe(self) -> tuple[dict[str, Any], np.ndarray]:
         settings = {"kind": "regression", **self.__dict__, "design": None}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _checks
+from .. import _checks, _labels
 from .._kernels.estimators import ESTIMATORS
 from .._seeds import Seed, settle
 from ..fused import draws
@@ -110,7 +110,7 @@ def simulate_regression(
         raise ValueError(f"design: {not_finite(design, names[model.intercept :])}")
     if n < model.size:
         raise ValueError(f"design has {n} rows, too few for {model.size} coefficients")
-    _checks.in_order("coef", coef, names)
+    _labels.in_order("coef", coef, names)
     truth = _checks.finite("coef", np.atleast_1d(_checks.double_array("coef", coef)))
     if truth.shape != (model.size,):
         parts = "the intercept and " * model.intercept + "one for each column"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks
+from .._frozen import read_only
 from ..divergence import kl
 from . import storage
 from .measures import Performance, performance
@@ -116,8 +117,7 @@ class Study:
         return kl(self._identity.plan, SimpleNamespace(loc=loc, scale=scale))
 
     def _by_method(self, array: np.ndarray) -> dict[str, np.ndarray]:
-        array.setflags(write=False)
-        return dict(zip(self.methods, array, strict=True))
+        return dict(zip(self.methods, read_only(array), strict=True))
 
 
 def load_study(path: PathLike) -> Study:

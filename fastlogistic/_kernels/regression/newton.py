@@ -56,7 +56,7 @@ def _coast(rows: Any, solver: Solver, length: float, best: float, tolerance: flo
     """
     for _ in range(8):
         sweep(rows, solver, NO_HESSIAN)
-        objective = penalise(solver, 0)
+        objective = penalise(solver, False)
         if solver.sums[MOVED] > _SHORT and not objective <= best:
             break
         best, shorter = objective, solve(solver, False)

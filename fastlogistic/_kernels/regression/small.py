@@ -11,8 +11,9 @@ from ..._jit.kernel import Kernel
 from ..._jit.memory import Pointer, aligned, at, row_of
 from ..columns import Matrix
 from .newton import MOST_STEPS, TOLERANCE, search
-from .state import LOSS, Model, Rows, solver_in, solver_size
-from .steps import choose_frame, finish, start, tally
+from .rows import Rows, choose_frame, tally
+from .state import LOSS, Model, solver_in, solver_size
+from .steps import finish, start
 from .sweep import SmallRows
 from .tiles import tile_in, tile_size
 
@@ -25,6 +26,16 @@ class Batch(NamedTuple):
 
     first: Rows
     stride: int
+
+
+@inlined
+def record_size(model: Model) -> int:
+    return COEFFICIENTS + 2 * model.size
+
+
+def coef_and_se(records: np.ndarray, model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """Of one record, or of one in each row."""
+    return records[..., COEFFICIENTS : -model.size], records[..., -model.size :]
 
 
 @inlined
@@ -44,7 +55,7 @@ def cost_of_fit(n: int, model: Model) -> float:
 def fit_small(rows: Rows, model: Model, room: Pointer, record: Pointer) -> None:
     solver = solver_in(room, model)
     tile = tile_in(aligned(at(room, solver_size(model.size))))
-    for k in range(COEFFICIENTS + 2 * model.size):
+    for k in range(record_size(model)):
         record[k] = math.nan
     counts = tally(rows)
     record[STATUS], record[STEPS] = start(solver, counts), 0

@@ -1,14 +1,11 @@
-"""The data of one regression, and the working memory of its solver."""
+"""The model of one regression, and the working memory of its solver."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._jit.compile import inlined
-from ..._jit.lanes import LANES, Lanes, splat
-from ..._jit.memory import Pointer, at, load_until
-from ..columns import Matrix
-from ..sources import load_weights
+from ..._jit.memory import Pointer, at
 
 #: The Hessian is summed in squares of this side.
 SQUARE = 4
@@ -19,23 +16,6 @@ LEVERAGE = MOVED
 #: A solver's notes: whether the columns' frame has changed since the last sweep, whether the last
 #: step can teach nothing, and the share of successes while the slopes are still zero.
 STALE_TILE, STALE_STEP, NULL_SHARE = range(3)
-
-
-class Rows(NamedTuple):
-    X: Matrix
-    size: int
-    y: Pointer
-    weights: Pointer
-    offsets: Pointer
-    has_weights: bool
-    has_offsets: bool
-
-
-@inlined
-def row_weights(rows: Rows, index: int, end: int) -> Lanes:
-    if rows.has_weights:
-        return load_until(rows.weights, index, end)
-    return load_weights(None, index, end, splat(0.0, LANES))
 
 
 class Model(NamedTuple):

@@ -2,14 +2,12 @@
 
 import math
 
-from ..._formulas.elementary import unit_for
 from ..._formulas.status import Status
 from ..._jit.compile import subroutine
 from ..._jit.entry import routine
-from ..._jit.lanes import LANES, fma, splat
-from ..._jit.memory import Pointer, at, load_until
-from ..._jit.shuffles import total
+from ..._jit.memory import Pointer, at
 from .linalg import cholesky, dot, invert, solve_lower, solve_upper
+from .rows import Tally
 from .state import (
     HEADER,
     LEVERAGE,
@@ -17,58 +15,8 @@ from .state import (
     NULL_SHARE,
     STALE_STEP,
     STALE_TILE,
-    Rows,
     Solver,
-    row_weights,
 )
-
-#: The weight of successes and of failures, and the weighted sum of offsets.
-Tally = tuple[float, float, float]
-_ROWS_FOR_A_FRAME = 8
-
-
-@routine
-def is_binary(y: Pointer, count: int) -> bool:
-    """Whether all are 0 or 1."""
-    others = splat(0.0, LANES)
-    for i in range(0, count, LANES):
-        value = load_until(y, i, count)
-        others += abs(value * (1 - value))
-    return total(others) == 0
-
-
-@routine
-def tally(rows: Rows) -> Tally:
-    successes = failures = offsets = splat(0.0, LANES)
-    for i in range(0, rows.size, LANES):
-        y = load_until(rows.y, i, rows.size)
-        weight = row_weights(rows, i, rows.size)
-        if rows.has_offsets:
-            offsets = fma(weight, load_until(rows.offsets, i, rows.size), offsets)
-        successes, failures = fma(weight, y, successes), fma(weight, 1 - y, failures)
-    return total(successes), total(failures), total(offsets)
-
-
-@routine
-def choose_frame(rows: Rows, solver: Solver) -> None:
-    """Take units and centres from a few rows. `recentre` mends a centre that proves poor."""
-    model = solver.model
-    spacing = 1 + rows.size // _ROWS_FOR_A_FRAME
-    solver.unit[0], solver.centre[0] = 1.0, 0.0
-    for j in range(model.intercept, model.size):
-        column = at(rows.X.memory, (j - model.intercept) * rows.X.column_stride)
-        size = mean = 0.0
-        i = seen = 0
-        while i < rows.size:
-            if not rows.has_weights or rows.weights[i] > 0:
-                x = float(column[i * rows.X.row_stride])
-                seen += 1
-                size, mean = max(size, abs(x)), mean + (x / seen - mean / seen)
-            i += spacing if size > 0 else 1
-        size = max(size, math.sqrt(model.l2))
-        solver.unit[j] = 1.0 if 1e-30 < size < 1e30 or size == 0 else unit_for(size)
-        solver.centre[j] = mean * solver.unit[j] if model.intercept else 0.0
-    solver.notes[STALE_TILE] = solver.notes[STALE_STEP] = True
 
 
 @routine
@@ -111,15 +59,15 @@ def recentre(solver: Solver) -> bool:
 
 
 @routine
-def penalise(solver: Solver, gradient_row: int) -> float:
+def penalise(solver: Solver, with_hessian: bool) -> float:
     """Add the L2 penalty to what a sweep found. Returns the objective."""
     model, stride, hessian = solver.model, solver.stride, at(solver.sums, HEADER)
-    objective = solver.sums[LOSS]
+    objective, gradient = solver.sums[LOSS], at(hessian, model.size * stride if with_hessian else 0)
     for i in range(model.size):
-        solver.gradient[i] = hessian[gradient_row * stride + i]
+        solver.gradient[i] = gradient[i]
         if model.l2 > 0 and i >= model.intercept:
             ridge = model.l2 * solver.unit[i] * solver.unit[i]
-            hessian[i * stride + i] += ridge if gradient_row else 0.0
+            hessian[i * stride + i] += ridge if with_hessian else 0.0
             solver.gradient[i] -= ridge * solver.coef[i]
             objective += ridge * solver.coef[i] ** 2 / 2
         if not hessian[i * stride + i] < math.inf:
@@ -131,7 +79,7 @@ def penalise(solver: Solver, gradient_row: int) -> float:
 def factorise(solver: Solver) -> tuple[float, bool]:
     """Factor the Hessian. Returns the objective, and whether the Hessian is regular."""
     model, stride, hessian = solver.model, solver.stride, at(solver.sums, HEADER)
-    objective = penalise(solver, model.size)
+    objective = penalise(solver, True)
     for i in range(model.size):
         for j in range(i + 1):
             solver.factor[i * stride + j] = hessian[i * stride + j]

@@ -14,6 +14,7 @@ from ..._jit.memory import Pointer, aligned, at, load, load_until, row_of, store
 from ..._jit.shuffles import largest, product, total
 from ..sources import load_weights
 from . import tiles
+from .rows import Rows, row_weights
 from .state import (
     AGAINST,
     HEADER,
@@ -21,9 +22,7 @@ from .state import (
     MOVED,
     STALE_TILE,
     Model,
-    Rows,
     Solver,
-    row_weights,
     solver_in,
     sums_size,
 )

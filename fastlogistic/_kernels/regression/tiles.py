@@ -48,10 +48,11 @@ def fill(
     tile: Tile, X: Matrix, first: int, count: int, size: int, intercept: bool, look_ahead: bool
 ) -> None:
     """Copy `count` rows, and pad with zeros to whole lanes and whole squares."""
-    for j in range(-intercept, stride_for(size) - size):
-        column = at(tile.columns, 0 if j < 0 else (size + j) * STRIDE)
-        for i in range(0, count, LANES):
-            store(column, i, splat(1.0 if j < 0 else 0.0, LANES))
+    for i in range(0, count, LANES):
+        if intercept:
+            store(tile.columns, i, splat(1.0, LANES))
+        for j in range(size, stride_for(size)):
+            store(tile.columns, j * STRIDE + i, splat(0.0, LANES))
     slopes = at(tile.columns, intercept * STRIDE)
     copy_columns(rows_from(X, first), count, size - intercept, slopes, STRIDE, look_ahead)
 
@@ -145,7 +146,7 @@ def add_hessian(
                 store(tile.weighted, k * STRIDE + i, weighted)
         for j in range(0, min(row + 1, size), SQUARE):
             corner, columns = at(matrix, row * stride + j), at(tile.columns, j * STRIDE)
-            # The compiler drops the sums that a call's result is not used for.
+            # A call works out only the sums that are kept: the compiler drops the others.
             if j < row:
                 a, b, c, d = _sum_square(tile, columns, count, ahead, fetched, pace)
                 if WIDTH < 8:  # there are only sixteen registers, so take half at a time
