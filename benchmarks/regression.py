@@ -1,4 +1,4 @@
-"""Regression and studies. Every peer also gives standard errors, and agrees to 1e-6."""
+"""Regression, whose peers also give standard errors, and studies."""
 
 import functools
 

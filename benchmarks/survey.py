@@ -17,17 +17,17 @@ SIZES = (1, 100, 3000, 100_003, 1_000_000, 100_000_000)
 DTYPES = (np.float64, np.float32)
 SPECIAL = {
     "cdf": special.expit,
-    "sigmoid": special.expit,
     "logcdf": special.log_expit,
     "ppf": special.logit,
-    "logit": special.logit,
 }
 IN_NUMPY = {
+    "pdf": lambda x: (e := np.exp(-x)) / (1 + e) ** 2,
+    "logpdf": lambda x: -x - 2 * np.log1p(np.exp(-x)),
     "cdf": lambda x: 1 / (1 + np.exp(-x)),
-    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "logcdf": lambda x: -np.log1p(np.exp(-x)),
+    "logsf": lambda x: -np.log1p(np.exp(x)),
     "sf": lambda x: 1 / (1 + np.exp(x)),
     "ppf": lambda p: np.log(p / (1 - p)),
-    "logit": lambda p: np.log(p / (1 - p)),
     "isf": lambda p: np.log((1 - p) / p),
 }
 LAYOUTS = {
@@ -54,9 +54,9 @@ def first_values(result):
 
 
 def pointwise(n, function, dtype, layout=np.asarray):
-    draw = fl.uniform if function in ("ppf", "isf", "logit") else fl.sample
+    draw = fl.uniform if function in ("ppf", "isf") else fl.sample
     x = layout(draw(n, seed=1, dtype=dtype))
-    in_stats = getattr(stats.logistic, {"sigmoid": "cdf", "logit": "ppf"}.get(function, function))
+    in_stats = getattr(stats.logistic, function)
     peers = {"scipy.stats": lambda: in_stats(x)}
     for name, table in ("scipy.special", SPECIAL), ("NumPy", IN_NUMPY):
         if n >= 3000 and function in table:
@@ -86,12 +86,14 @@ def gradient(n, dtype):
     peers = {"scipy.stats": lambda: by(stats.logistic.pdf)}
     if n >= 3000:
         peers["scipy.special"] = lambda: by(lambda x: (p := special.expit(x)) * (1 - p))
+        peers["NumPy"] = lambda: by(IN_NUMPY["pdf"])
     return tolerant(lambda: fl.sigmoid_grad(x), peers)
 
 
 def parameters(n, shapes):
     x, loc, scale = (1 + fl.uniform(shape(n), seed=k) for k, shape in enumerate(shapes))
     peers = {"scipy.stats": lambda: stats.logistic.logpdf(x, loc, scale)}
+    peers["NumPy"] = lambda: IN_NUMPY["logpdf"]((x - loc) / scale) - np.log(scale)
     return tolerant(lambda: fl.logpdf(x, loc, scale), peers)
 
 
