@@ -1,43 +1,78 @@
 """NumPy's rules for broadcasting, dtypes and `out=`, around the pointwise kernel."""
 
+from operator import is_not
 from typing import Any
 
 import numpy as np
+from numpy import float64, ndarray
 
 from . import _checks
 from ._checks import DOUBLE, SINGLE
+from ._formulas import logistic
+from ._formulas.scaling import unstandardise
 from ._jit.compile import Function
 from ._kernels.pointwise import apply
+from ._kernels.shortcuts import MOST_BYTES, SHORTCUTS, learn_shortcut
+
+_NUMBERS = frozenset((float, int, np.float64, np.float32))
+_QUANTILES = logistic.ppf, logistic.isf
 
 
-def evaluate(
-    formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: tuple[Any, ...]
-) -> tuple[Any, ...]:
-    """Return the formula's results. `outs` has an array or None for each."""
-    operands = _typed(name, x), _typed("loc", loc), _typed("scale", scale)
-    dtypes = {operand.dtype for operand in operands if type(operand) is not float}
+def evaluate(formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: Any) -> Any:
+    """Return the formula's result, or a tuple of them. `outs` has an array or None for each."""
+    for shortcut in SHORTCUTS[formula]:
+        result = shortcut((x, loc, scale, outs))
+        if result is NotImplemented:
+            continue
+        if type(result) is ndarray:
+            if result.nbytes > MOST_BYTES:
+                _fill(formula, x, loc, scale, (result,))
+            return result
+        if type(result) is tuple:
+            if result[0].nbytes > MOST_BYTES:
+                _fill(formula, x, loc, scale, result)
+            return result
+        if type(result) is float:
+            return float64(result)
+    operands = _operand(name, x), _operand("loc", loc), _operand("scale", scale)
+    # A Python number has no say in the result's dtype.
+    dtypes = {operand.dtype for operand in operands if not isinstance(operand, (float, int))}
     dtype = SINGLE if dtypes == {SINGLE} else DOUBLE
-    x, loc = np.asarray(operands[0]), _checks.reals("loc", operands[1])
-    scale = _checks.positive("scale", _checks.reals("scale", operands[2]))
-    shape = x.shape
-    if not (type(loc) is type(scale) is float):
-        shape = _checks.broadcast_shape(**{name: x}, loc=loc, scale=scale)
+    if any(map(is_not, operands, (x, loc, scale))) or learn_shortcut(
+        formula, operands, outs, dtype
+    ):
+        return evaluate(formula, name, *operands, outs)
+    results = _by_general_rules(formula, name, x, loc, scale, outs, dtype)
+    return results if len(results) > 1 else results[0]
+
+
+def _by_general_rules(
+    formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: Any, dtype: np.dtype
+) -> tuple[Any, ...]:
+    loc, scale = _checks.reals("loc", loc), _checks.positive("scale", _checks.reals("scale", scale))
+    shape = _checks.broadcast_shape(**{name: x}, loc=loc, scale=scale)
     for out in outs:
         if out is not None and check_out(out).shape != shape:
             if not fits_into(shape, out.shape):
                 raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
             shape = out.shape
 
-    fortran = x.ndim > 1 and x.shape == shape and abs(x.strides[0]) < abs(x.strides[-1])
+    fortran = len(shape) > 1 and np.shape(x) == shape and abs(x.strides[0]) < abs(x.strides[-1])
     order = "F" if fortran else "C"
     targets = tuple([target_for(out, shape, dtype, order, (x, loc, scale)) for out in outs])
-    apply(formula, x, *alike(loc, scale), targets)
+    _fill(formula, x, loc, scale, targets)
     return tuple(map(deliver, targets, outs))
 
 
-def alike(loc: Any, scale: Any) -> tuple[Any, Any]:
-    """Two floats, or else two arrays."""
-    return (loc, scale) if type(loc) is type(scale) else (np.asarray(loc), np.asarray(scale))
+def _fill(formula: Function, x: Any, loc: Any, scale: Any, targets: tuple[Any, ...]) -> None:
+    if formula in _QUANTILES and type(x) is ndarray and 0 < 4 * x.size <= targets[0].size:
+        # The costly step needs no parameter, so it runs before a small input is broadcast.
+        standard = np.empty(x.shape, targets[0].dtype)
+        apply(formula, x, 0.0, 1.0, (standard,))
+        formula, x = unstandardise, standard
+    loc = loc if type(loc) is ndarray else float(loc)
+    scale = scale if type(scale) is ndarray else float(scale)
+    apply(formula, float(x) if type(x) is int else x, loc, scale, targets)
 
 
 def check_out(out: Any) -> np.ndarray:
@@ -62,7 +97,7 @@ def target_for(
     if out is None or out.dtype != dtype or not (out.flags[order] and out.flags.aligned):
         return np.empty(shape, dtype, order)
     for operand in operands:
-        if type(operand) is not float and _overlap_partly(out, operand):
+        if type(operand) is ndarray and _overlap_partly(out, operand):
             return np.empty(shape, dtype, order)
     return np.asarray(out)
 
@@ -82,6 +117,8 @@ def _overlap_partly(a: np.ndarray, b: np.ndarray) -> bool:
     return not (same_layout and a.ctypes.data == b.ctypes.data)
 
 
-def _typed(name: str, value: Any) -> Any:
-    """An array, or a float for a Python number, which has no say in the result's dtype."""
+def _operand(name: str, value: Any) -> Any:
+    """A number or an array that compiled code can read: `value` itself, if it is one."""
+    if type(value) in _NUMBERS:
+        return value
     return float(value) if isinstance(value, (float, int)) else _checks.real_array(name, value)

@@ -9,29 +9,12 @@ from numba import TypingError, types
 from numpy import float32, float64, ndarray
 from numpy.typing import ArrayLike
 
-from . import _checks
 from ._elementwise import evaluate
 from ._formulas import logistic
 from ._jit.compile import Function, by_type
 from ._kernels.scalar import on_scalars
-from ._kernels.shortcuts import SHORTCUTS, learn_shortcut
 
 Out = ndarray | None
-_NUMBERS = frozenset((float, int, float64))
-
-
-def _call(formula: Function, name: str, x: Any, loc: Any, scale: Any, out: Out) -> Any:
-    for shortcut in SHORTCUTS[formula]:
-        result = shortcut((x, loc, scale, out))
-        if type(result) is ndarray:
-            return result
-        if type(result) is float:
-            return float64(result)
-    if type(loc) in _NUMBERS and type(scale) in _NUMBERS:
-        given, x = x, x if type(x) in _NUMBERS else _checks.real_array(name, x)
-        if learn_shortcut(formula, x, out) or x is not given:
-            return _call(formula, name, x, loc, scale, out)
-    return evaluate(formula, name, x, loc, scale, (out,))[0]
 
 
 def pdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -51,7 +34,7 @@ def pdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     >>> print(fl.pdf(1, loc=1, scale=2))
     0.125
     """
-    return _call(logistic.pdf, "x", x, loc, scale, out)
+    return evaluate(logistic.pdf, "x", x, loc, scale, (out,))
 
 
 def logpdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -62,7 +45,7 @@ def logpdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out =
     >>> print(fl.logpdf(-1234.5))
     -1234.5
     """
-    return _call(logistic.logpdf, "x", x, loc, scale, out)
+    return evaluate(logistic.logpdf, "x", x, loc, scale, (out,))
 
 
 def cdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -73,7 +56,7 @@ def cdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     >>> print(fl.cdf([-np.inf, 0, np.inf]))
     [0.  0.5 1. ]
     """
-    return _call(logistic.cdf, "x", x, loc, scale, out)
+    return evaluate(logistic.cdf, "x", x, loc, scale, (out,))
 
 
 def logcdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -84,7 +67,7 @@ def logcdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out =
     >>> print(fl.logcdf([-900, 50]))
     [-9.00000000e+02 -1.92874985e-22]
     """
-    return _call(logistic.logcdf, "x", x, loc, scale, out)
+    return evaluate(logistic.logcdf, "x", x, loc, scale, (out,))
 
 
 def sf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -95,7 +78,7 @@ def sf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = Non
     >>> print(fl.sf([50]))
     [1.92874985e-22]
     """
-    return _call(logistic.sf, "x", x, loc, scale, out)
+    return evaluate(logistic.sf, "x", x, loc, scale, (out,))
 
 
 def logsf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -106,7 +89,7 @@ def logsf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = 
     >>> print(fl.logsf(900))
     -900.0
     """
-    return _call(logistic.logsf, "x", x, loc, scale, out)
+    return evaluate(logistic.logsf, "x", x, loc, scale, (out,))
 
 
 def ppf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -117,7 +100,7 @@ def ppf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     >>> print(fl.ppf([0, 0.5, 0.75], loc=10))
     [       -inf 10.         11.09861229]
     """
-    return _call(logistic.ppf, "q", q, loc, scale, out)
+    return evaluate(logistic.ppf, "q", q, loc, scale, (out,))
 
 
 def isf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -128,7 +111,7 @@ def isf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     >>> print(fl.isf([1e-20]))
     [46.05170186]
     """
-    return _call(logistic.isf, "q", q, loc, scale, out)
+    return evaluate(logistic.isf, "q", q, loc, scale, (out,))
 
 
 def sigmoid(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -139,7 +122,7 @@ def sigmoid(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out 
     >>> print(fl.sigmoid([-2, 0, 2]))
     [0.11920292 0.5        0.88079708]
     """
-    return _call(logistic.cdf, "x", x, loc, scale, out)
+    return evaluate(logistic.cdf, "x", x, loc, scale, (out,))
 
 
 def logit(p: ArrayLike, *, out: Out = None) -> Any:
@@ -150,7 +133,7 @@ def logit(p: ArrayLike, *, out: Out = None) -> Any:
     >>> print(fl.logit([0.25, 0.5]))
     [-1.09861229  0.        ]
     """
-    return _call(logistic.ppf, "p", p, 0, 1, out)
+    return evaluate(logistic.ppf, "p", p, 0, 1, (out,))
 
 
 def sigmoid_grad(

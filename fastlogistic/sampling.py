@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _checks, _seeds
 from ._checks import FLOATS
-from ._elementwise import alike, check_out, deliver, fits_into, target_for
+from ._elementwise import check_out, deliver, fits_into, target_for
 from ._formulas import logistic
 from ._jit.compile import Function, by_type
 from ._kernels.pointwise import apply
@@ -154,7 +154,7 @@ def _draws(
         return target
     target = _target(size, dtype, out, loc, scale)
     uniforms = _seeds.uniforms(target.size, seed, stream, offset)
-    apply(formulas[target.itemsize], uniforms, *alike(loc, scale), (target,))
+    apply(formulas[target.itemsize], uniforms, loc, scale, (target,))
     return deliver(target, out)
 
 

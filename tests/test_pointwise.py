@@ -128,8 +128,10 @@ def test_out_may_overlap(n):
         out = work[target]
         assert fl.cdf(work[source], out=out) is out
         assert_array_equal(out, fl.cdf(x[source]))
+        work = x.copy()
+        assert_array_equal(fl.cdf(1, work[source], out=work[target]), fl.cdf(1, x[source]))
     work = x.copy()
-    assert_array_equal(fl.cdf(1, work, out=work), fl.cdf(1, x))
+    assert_array_equal(fl.cdf(work, work[:1], out=work), fl.cdf(x, x[0]))
     work = x.copy()
     outs = (work, np.empty(n), np.empty(2 * n)[::2])
     assert_array_equal(fl.sigmoid_grad(work, out=outs), fl.sigmoid_grad(x))
@@ -168,9 +170,13 @@ def test_small_calls_leak_no_reference():
     for _ in range(50):
         result = fl.cdf(x)
         fl.cdf(x, out=out)
-    assert {sys.getrefcount(x), sys.getrefcount(out), sys.getrefcount(result)} == {
-        sys.getrefcount(plain)
-    }
+        slope, _, _ = fl.sigmoid_grad(x, x, out=(None, None, None))
+    assert {
+        sys.getrefcount(x),
+        sys.getrefcount(out),
+        sys.getrefcount(result),
+        sys.getrefcount(slope),
+    } == {sys.getrefcount(plain)}
 
 
 @pytest.mark.parametrize(("loc", "scale"), [(0.1, 0.3), (1e-320, 1e-320), (1e308, 1.5e308)])
@@ -178,6 +184,63 @@ def test_float32_with_any_float64_parameters(loc, scale):
     x = np.array([0, 0.1, -3, 3e38], np.float32)
     right = fl.cdf(x.astype(float), loc, scale)
     assert_allclose(fl.cdf(x, loc, scale), right, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["pdf", "logpdf", "cdf", "logsf", "ppf"])
+def test_float32_parameters_cost_no_digits(name):
+    loc, wide = fl.sample((2, 3001), seed=1, dtype=np.float32)
+    scale, function = np.exp(8 * wide).clip(1e-37, 1e37), getattr(fl, name)
+    x = fl.uniform(3001, seed=2, dtype=np.float32)
+    if name != "ppf":
+        x = fl.sample(3001, loc, scale, seed=2, dtype=np.float32)
+    for operands in (x, loc, scale), (x, 0.1, scale), (0.1, loc, scale), (x, loc, 0.1):
+        found = function(*operands)
+        # With numbers as parameters, z is worked out in float64.
+        triples = np.broadcast(*operands)
+        right = [function(np.float32([v]), float(a), float(b))[0] for v, a, b in triples]
+        if type(operands[0]) is float:
+            right = function(0.1, loc.astype(float), scale.astype(float))
+            tolerance = 2e-5
+        else:
+            tolerance = 3e-7
+        assert found.dtype == np.float32
+        with np.errstate(over="ignore"):
+            floor = 4e-6 if name == "logpdf" else 1e-37
+            assert_allclose(found, np.float32(right), rtol=tolerance, atol=floor)
+
+
+def test_float32_parameters_at_the_ends_of_their_range():
+    ends = np.float32([0, 1e-45, 1e-39, 1e-30, 1, 3e38])
+    x, loc, scale = np.ix_(np.r_[ends, -ends, np.inf, np.nan].astype("f"), -ends, ends[1:])
+    for function in fl.cdf, fl.logpdf:
+        with np.errstate(over="ignore"):
+            right = function(x.astype(float), loc, scale).astype(np.float32)
+        assert_allclose(function(x, loc, scale), right, rtol=1e-6)
+    assert fl.ppf(np.float32([0.85]), np.float32([-3e38]), np.float32([3e38])) < 3e38
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("n", [1, 32, 45, 2100, 70_000])
+def test_one_bad_scale_is_found_anywhere_and_nothing_is_written(n, dtype):
+    out = np.full(n, 7, dtype)
+    for place in {0, n // 2, n - 1}:
+        for bad in 0, -1, np.inf, np.nan:
+            for scale in np.ones(n, dtype), np.ones(2 * n, dtype)[::-2]:
+                scale[place] = bad
+                with pytest.raises(ValueError, match="scale must be positive"):
+                    fl.cdf(out, 0, scale, out=out)
+    assert_array_equal(out, 7)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("shape", [(600, 5), (7, 1500), (3, 40_001), (1_500_000, 3)])
+def test_a_table_of_quantiles(shape, dtype):
+    q, loc = (
+        fl.uniform((shape[0], 1), seed=1, dtype=dtype),
+        fl.sample(shape[1], seed=2, dtype=dtype),
+    )
+    whole = (np.broadcast_to(operand, shape).copy() for operand in (q, loc))
+    assert_array_equal(fl.isf(q, loc, 2), fl.isf(*whole, 2), strict=True)
 
 
 def test_out_is_not_overrun():
@@ -191,6 +254,9 @@ def test_dtypes():
     single = np.float32([1, 2])
     assert fl.cdf(single, 1.0, 2).dtype == np.float32
     assert fl.cdf(single, np.zeros(2)).dtype == np.float64
+    assert fl.cdf(single, single[0], single[1]).dtype == np.float32
+    assert fl.cdf(np.ones(2), single[0]).dtype == np.float64
+    assert fl.cdf(1, single).dtype == np.float32
     assert type(fl.cdf(np.float32(1))) is np.float32
     assert isinstance(fl.cdf(1), float)
     assert_allclose(fl.ppf(1e-50, single), single - 50 * math.log(10), rtol=1e-7)

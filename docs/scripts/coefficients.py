@@ -29,7 +29,8 @@ HALF_LN2 = mp.log(2) / 2
 FITS = {
     "EXP_DOUBLE": (exp_tail, [-HALF_LN2, HALF_LN2], 10),
     "EXP_SINGLE": (exp_tail, [-HALF_LN2, HALF_LN2], 5),
-    "COTH": (coth_tail, [0, HALF_LN2**2], 5),
+    "COTH_DOUBLE": (coth_tail, [0, HALF_LN2**2], 5),
+    "COTH_SINGLE": (coth_tail, [0, HALF_LN2**2], 2),
     "ATANH_DOUBLE": (atanh_tail, [0, 0.16], 8),
     "ATANH_SINGLE": (atanh_tail, [0, 0.16], 3),
     "SINE": (sine_ratio, [0, 0.25], 9),

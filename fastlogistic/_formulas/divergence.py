@@ -13,7 +13,8 @@ from .._jit.lanes import LANES, Lanes, fma, like, only, splat
 from .._jit.memory import load
 from .._jit.shuffles import total
 from .elementary import log_ratio
-from .logistic import pdf, softplus, standardise
+from .logistic import pdf, softplus
+from .scaling import standardise
 
 # The trapezoid rule for expectations over Z. Its error falls as exp(-2 pi^2 / step).
 _STEP = 0.45

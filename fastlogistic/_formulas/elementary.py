@@ -39,14 +39,15 @@ _EXP_SINGLE = (
     0.1666657702559799,
     0.5,
 )
-# (r coth(r / 2) - 2) / r^2 in r^2, for the same r: error 5.1e-17, at the ends.
-_COTH = (
+# (r coth(r / 2) - 2) / r^2 in r^2, for the same r: errors 5.1e-17 and 1.2e-7, at the ends.
+_COTH_DOUBLE = (
     4.1437725653582016e-08,
     -1.6534060165972636e-06,
     6.613756471707873e-05,
     -0.0027777777777564573,
     0.1666666666666666,
 )
+_COTH_SINGLE = (-0.002769854598082437, 0.16666654775143921)
 # (2 atanh(q / 2) - q) / q^3 in q^2, for |q| <= 0.4: errors 3.2e-18 and 6.0e-8, at the ends.
 _ATANH_DOUBLE = (
     1.0379040303897155e-06,
@@ -79,8 +80,9 @@ _LN2_SINGLE = (0.693145751953125, 1.4286068203094173e-06)
 
 # exp is (2^-64 exp(r)) 2^(k + 64). Both factors are normal even where the product is subnormal.
 _LIFT = 64
-_LOWERED_DOUBLE = tuple(c * 2.0**-_LIFT for c in (*_EXP_DOUBLE, 1, 1))
-_LOWERED_SINGLE = tuple(c * 2.0**-_LIFT for c in (*_EXP_SINGLE, 1, 1))
+_LOWERING = 2.0**-_LIFT
+_LOWERED_DOUBLE = tuple(c * _LOWERING for c in (*_EXP_DOUBLE, 1, 1))
+_LOWERED_SINGLE = tuple(c * _LOWERING for c in (*_EXP_SINGLE, 1, 1))
 
 
 @inlined
@@ -109,7 +111,7 @@ def exp_negative_fraction(t: Lanes) -> tuple[Lanes, Lanes]:
     Where a division follows anyway, this saves a third of the work and costs one more ULP.
     """
     r, power = _reduce(maximum(-709.0, -t), 0)
-    even = fma(r * r, polynomial(r * r, _COTH), 2.0)
+    even = fma(r * r, polynomial(r * r, _COTH_DOUBLE), 2.0)
     return (even + r) * power, even - r
 
 
@@ -143,18 +145,29 @@ def log_ratio(a: Lanes, b: Lanes, b_residue: Lanes = None) -> Lanes:
 
 @inlined
 def log(x: Lanes) -> Lanes:
-    """log(x) for a positive, finite double."""
-    shift = where(x < 2.0**-1000, 100.0, where(x > 2.0**1000, -100.0, 0.0))
-    factor = where(x < 2.0**-1000, 2.0**100, where(x > 2.0**1000, 2.0**-100, 1.0))
+    """log(x) for a positive, finite x."""
+    tiny, huge = (
+        x < by_precision(x, 2.0**-1000, 2.0**-100),
+        x > by_precision(x, 2.0**1000, 2.0**100),
+    )
+    shift = where(tiny, 64.0, where(huge, like(-64.0, x), 0.0))
+    factor = where(tiny, 2.0**64, where(huge, like(2.0**-64, x), 1.0))
     return fma(shift, -LN2, log_ratio(x * factor, like(1.0, x)))
 
 
 @inlined
-def log1p(e: Lanes) -> Lanes:
-    """log(1 + e) for 0 <= e <= 1."""
-    halve = e > 0.5
-    q = where(halve, e - 1, e) / fma(e, 0.5, where(halve, like(1.5, e), 1.0))
-    return _twice_atanh_half(q) + where(halve, like(LN2, e), 0.0)
+def log1p_exp_negative(t: Lanes) -> Lanes:
+    """log(1 + exp(-t)) for t >= 0. With exp as a fraction, the two share one division."""
+    r, power = _reduce(maximum(by_precision(t, -750.0, -105.0), -t), _LIFT)
+    square = r * r
+    excess = polynomial(square, by_precision(t, _COTH_DOUBLE, _COTH_SINGLE))
+    # exp(-t) = above / (2 + below)
+    above = fma(fma(square, excess, r), _LOWERING, 2 * _LOWERING) * power
+    below = fma(square, excess, -r)
+    halve = t < LN2
+    top = where(halve, (above - 2) - below, above)
+    bottom = fma(where(halve, above + below, above), 0.5, below) + where(halve, like(3.0, t), 2.0)
+    return _twice_atanh_half(top / bottom) + where(halve, like(LN2, t), 0.0)
 
 
 @inlined
@@ -163,9 +176,9 @@ def sin_pi(t: Lanes) -> Lanes:
     return t * polynomial(t * t, _SINE)
 
 
-@subroutine
-def add_exactly(a: float, b: float) -> tuple[float, float]:
-    """a + b, and what rounding took from it."""
+@inlined
+def add_exactly(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+    """a + b, and what rounding took from it, for lanes or numbers."""
     total = a + b
     from_b = total - a
     return total, (a - (total - from_b)) + (b - from_b)

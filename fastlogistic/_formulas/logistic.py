@@ -1,14 +1,12 @@
-"""The logistic distribution: a few standard functions, then loc and scale around them.
-
-`x` holds singles or doubles and sets the precision. `loc` and `scale` always hold doubles.
-"""
+"""The logistic distribution: a few standard functions, then loc and scale around them."""
 
 import math
 
 from .._jit.compile import inlined
 from .._jit.lanes import Lanes, by_precision, fma, like, maximum, minimum, where, widen
 from .._jit.shuffles import surely_all
-from .elementary import LN2, exp_negative, exp_negative_fraction, log, log1p, log_ratio
+from .elementary import LN2, exp_negative, exp_negative_fraction, log, log1p_exp_negative, log_ratio
+from .scaling import divide, standardise, unstandardise
 
 #: The standard deviation at scale 1.
 STANDARD_DEVIATION = math.pi / math.sqrt(3)
@@ -38,7 +36,7 @@ def minus_log_complement(tail: Lanes) -> Lanes:
 @inlined
 def softplus(z: Lanes) -> Lanes:
     """log(1 + exp(z))"""
-    return maximum(0.0, z) + log1p(exp_negative(abs(z)))
+    return maximum(0.0, z) + log1p_exp_negative(abs(z))
 
 
 @inlined
@@ -62,30 +60,8 @@ def logit(p: Lanes) -> Lanes:
 
 
 @inlined
-def _headroom(scale: Lanes) -> Lanes:
-    """An exact factor that keeps x - loc and scale * z finite wherever the result is."""
-    return where(scale > 1, 0.25, 1.0)
-
-
-@inlined
-def standardise(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    if by_precision(x, False, True):
-        # A single hides the rounding of a reciprocal, which this room keeps finite.
-        room = where(scale < 2.0**-1000, 2.0**100, 1.0)
-        return like((widen(x) - loc) * room * (1 / (scale * room)), x)
-    room = _headroom(scale)
-    return like(fma(widen(x), room, -(loc * room)) / (scale * room), x)
-
-
-@inlined
-def _unstandardise(z: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    room = _headroom(scale)
-    return like((loc * room + scale * room * widen(z)) * (1 / room), z)
-
-
-@inlined
 def draw(u: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    return loc + scale * logit_inside(u)
+    return widen(loc) + widen(scale) * logit_inside(u)
 
 
 @inlined
@@ -101,18 +77,29 @@ def single_below_one(u: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
 
 @inlined
 def pdf(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    distance = abs(standardise(x, loc, scale))
-    # A small scale can lift a tail that underflows: there exp(-distance) goes in as two halves.
-    lifted = (distance > by_precision(x, 700.0, 85.0)) & (scale < 1)
-    e = exp_negative(where(lifted, distance * 0.5, distance))
-    density = widen(e / fma(e, 2 + e, 1.0)) / scale
-    return like(where(lifted, density * widen(e), density), x)
+    return _density(standardise(x, loc, scale), scale)
+
+
+@inlined
+def _density(z: Lanes, scale: Lanes) -> Lanes:
+    # A small scale can lift a tail that underflows: there exp(-|z|) goes in as two halves.
+    lifted = (abs(z) > by_precision(z, 700.0, 85.0)) & (like(scale, z) < 1)
+    if surely_all(~lifted):
+        return like(_density_from(exp_negative(abs(z)), scale), z)
+    e = exp_negative(where(lifted, abs(z) * 0.5, abs(z)))
+    density = _density_from(e, scale)
+    return like(where(lifted, density * like(e, density), density), z)
+
+
+@inlined
+def _density_from(e: Lanes, scale: Lanes) -> Lanes:
+    return divide(e / fma(e, 2 + e, 1.0), scale, e)
 
 
 @inlined
 def logpdf(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
     distance = abs(standardise(x, loc, scale))
-    return fma(log1p(exp_negative(distance)), -2.0, -distance) - like(log(scale), x)
+    return fma(log1p_exp_negative(distance), -2.0, -distance) - like(log(scale), distance)
 
 
 @inlined
@@ -137,15 +124,16 @@ def logsf(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
 
 @inlined
 def ppf(p: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    return _unstandardise(logit(p), loc, scale)
+    return unstandardise(logit(p), loc, scale)
 
 
 @inlined
 def isf(p: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    return _unstandardise(-logit(p), loc, scale)
+    return unstandardise(-logit(p), loc, scale)
 
 
 @inlined
 def sigmoid_grad(x: Lanes, loc: Lanes, scale: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    slope = pdf(x, loc, scale)
-    return slope, -slope, where(slope == 0, 0.0, -slope * standardise(x, loc, scale))
+    z = standardise(x, loc, scale)
+    slope = _density(z, scale)
+    return slope, -slope, where(slope == 0, 0.0, -slope * z)

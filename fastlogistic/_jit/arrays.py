@@ -8,6 +8,7 @@ import operator
 from typing import Any, TypeAlias
 
 import numba
+import numpy as np
 from numba import extending, types
 from numba.core import cgutils
 
@@ -85,3 +86,14 @@ def address_of(typer: Any, array: Any) -> Any:
         return builder.ptrtoint(builder.extract_value(values[0], 0), cgutils.intp_t)
 
     return types.intp(array), emit
+
+
+@primitive
+def layout_of(typer: Any, value: Any) -> Any:
+    """An array as it is, and anything else as an array with no axes and no memory."""
+    kind = value if isinstance(value, ArrayType) else ArrayType(np.float64)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return values[0] if kind == value else context.get_constant_null(kind)
+
+    return kind(value), emit

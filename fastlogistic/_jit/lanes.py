@@ -13,15 +13,15 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, codegen, config
 
-from .compile import Function, primitive
+from .compile import Function, inlined, primitive
 
 Lanes: TypeAlias = Any
 
-_FEATURES = config.CPU_FEATURES
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+#: Whether `fma` rounds only once.
+HAS_FMA = "+fma" in _FEATURES.split(",")
 #: Doubles in one register.
-WIDTH = (
-    8 if "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES) else 4
-)
+WIDTH = 8 if "+avx512f" in _FEATURES else 4
 #: Values in one step of a loop. Four registers at once hide the latency of long formulas.
 LANES = 4 * WIDTH
 #: The step of loops that keep no sums in registers. Spills cost less than the waiting they save.
@@ -148,6 +148,7 @@ _define_binary([operator.gt], _comparison(">"), types.boolean)
 _define_binary([operator.ge], _comparison(">="), types.boolean)
 _define_binary([operator.eq], _comparison("=="), types.boolean)
 _define_unary(operator.neg, _arithmetic("fneg", "neg"))
+_define_unary(operator.invert, _arithmetic("", "not_"))
 _define_unary(abs, _llvm("fabs"))
 
 
@@ -273,3 +274,9 @@ def by_precision(typer: Any, x: Any, double: Any, single: Any) -> Any:
         return values[chosen]
 
     return (x, double, single)[chosen](x, double, single), emit
+
+
+@inlined
+def is_single(x: Lanes) -> bool:
+    """The compiler drops the branch that this rules out, but both must have valid types."""
+    return by_precision(x, False, True)

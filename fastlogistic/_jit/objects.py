@@ -1,5 +1,6 @@
 """Compiled code that reads Python objects, and checks their types as it goes."""
 
+import ctypes
 import functools
 import sys
 from typing import Any
@@ -11,6 +12,7 @@ from numba.core import cgutils
 
 from .arrays import ALIGNED, CONTIGUOUS, ArrayType
 from .compile import full_name, primitive
+from .lanes import call_llvm
 
 #: What compiled code reads as each type. A value counts as of the first type that lists its class.
 _SCALARS = {
@@ -18,8 +20,10 @@ _SCALARS = {
     types.boolean: (bool, np.bool_),
     types.int64: (int, np.int64),
     types.float64: (float, int, np.float64),
+    types.float32: (np.float32,),
 }
 _POINTER, _BYTE = cgutils.voidptr_t, ir.IntType(8)
+_NEW_ARRAY = f"{__name__}.PyArray_New"
 _WORD = tuple.__itemsize__
 _SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 
@@ -118,28 +122,51 @@ def _array(context: Any, builder: Any, kind: ArrayType, value: Any) -> Any:
 
 
 @primitive
-def result_in(typer: Any, out: Any, model: Any) -> Any:
-    """`out`, or if that is None a new array like `model`. Hold the GIL, and return it to Python."""
+def results_in(typer: Any, outs: Any, model: Any, ndim: Any, shape: Any, is_fortran: Any) -> Any:
+    """`outs`, with a new array of numbers like `model` for each None.
+
+    The caller holds the GIL, and must return them to Python.
+    """
+    kind = ArrayType(np.dtype(str(model)).type)
+    results = types.UniTuple(kind, len(outs))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        python = context.get_python_api(builder)
-        if out != types.none:
-            python.incref(context.make_helper(builder, out, values[0]).owner)
-            return values[0]
-        empty_like = python.get_c_object(_symbol(np.empty_like))
-        owner = context.make_helper(builder, model, values[1]).owner
-        new = python.call_function_objargs(empty_like, [owner])
-        with cgutils.if_unlikely(builder, cgutils.is_null(builder, new)):
-            context.call_conv.return_exc(builder)
-        return _array(context, builder, model, new)._getvalue()
+        def result(out_kind: Any, out: Any) -> Any:
+            if out_kind == types.none:
+                return _new_array(context, builder, kind, *values[2:])
+            context.get_python_api(builder).incref(context.make_helper(builder, kind, out).owner)
+            return out
 
-    return model(out, model), emit
+        items = map(result, outs, cgutils.unpack_tuple(builder, values[0]))
+        return context.make_tuple(builder, results, list(items))
+
+    return results(outs, model, types.intc, shape, types.intc), emit
+
+
+def _new_array(
+    context: Any, builder: Any, kind: ArrayType, ndim: Any, shape: Any, is_fortran: Any
+) -> Any:
+    ndarray = context.get_python_api(builder).get_c_object(_symbol(np.ndarray))
+    number, null, zero = ndim.type(np.dtype(kind.scalar).num), _POINTER(None), ndim.type(0)
+    arguments = [ndarray, ndim, shape, number, null, null, zero, is_fortran, null]
+    new = call_llvm(builder, _NEW_ARRAY, _POINTER, arguments)
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, new)):
+        context.call_conv.return_exc(builder)
+    return _array(context, builder, kind, new)._getvalue()
 
 
 @extending.box(ArrayType)
 def _box(kind: ArrayType, array: Any, boxer: Any) -> Any:
-    """Hands over the reference that `result_in` took."""
+    """Hands over the reference that `results_in` took."""
     return boxer.context.make_helper(boxer.builder, kind, array).owner
 
 
-_linked(np.empty_like)
+def _numpy_function(slot: int) -> int:
+    """The address of a function in NumPy's C API, whose table the ABI fixes."""
+    table = ctypes.POINTER(ctypes.c_void_p)
+    prototype = ctypes.PYFUNCTYPE(table, ctypes.py_object, ctypes.c_char_p)
+    unwrap = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))
+    return unwrap(np._core.multiarray._ARRAY_API, None)[slot]  # type: ignore[attr-defined]
+
+
+binding.add_symbol(_NEW_ARRAY, _numpy_function(93))

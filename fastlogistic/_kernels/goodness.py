@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._formulas import logistic
+from .._formulas import logistic, scaling
 from .._formulas.estimates import LOC, NOTHING_HELD, SCALE
 from .._jit.entry import routine
 from .._jit.kernel import Kernel
@@ -23,7 +23,7 @@ def statistic_of(kind: int, ordered: Pointer, n: int, loc: float, scale: float) 
     result = splat(0.0, LANES)
     for i in range(0, n, LANES):
         x = widen(load_until(ordered, i, n))
-        z = logistic.standardise(x, like(loc, x), like(scale, x))
+        z = scaling.standardise(x, like(loc, x), like(scale, x))
         # The middle of the empirical CDF's step.
         rank = (widen(counting(i, LANES)) + 0.5) / n
         if kind == _ANDERSON_DARLING:

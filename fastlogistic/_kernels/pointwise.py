@@ -8,21 +8,22 @@ from numba import types
 from .._jit.arrays import Array, size_of
 from .._jit.compile import Function, by_type, inlined, named
 from .._jit.kernel import Kernel
-from .._jit.lanes import MANY_LANES, Lanes, like, widen
+from .._jit.lanes import MANY_LANES, Lanes, splat, widen
 from .._jit.memory import Pointer, load_until, stack, store_until
 from .sources import TILE, TILE_ROOM, Source, fetch, opened
 from .walks import AXES_ROOM
 
-# About how many nanoseconds a tile takes, for each byte of a result.
+# About how many nanoseconds a tile takes, for each byte of a result, with numbers as parameters.
 _COST = 64.0
 
 
 def apply(formula: Function, x: Source, loc: Any, scale: Any, outs: tuple[Array, ...]) -> None:
     """Fill contiguous arrays of one layout with `formula(x, loc, scale)`.
 
-    `loc` and `scale` are two floats or two arrays. Arrays broadcast to the shape of the results.
+    Each may be a number or an array. Arrays broadcast to the shape of the results.
     """
-    tiles, cost = -(-outs[0].size // TILE), _COST * outs[0].itemsize
+    arrays = (type(loc) is not float) + (type(scale) is not float)
+    tiles, cost = -(-outs[0].size // TILE), _COST * outs[0].itemsize * (1 + arrays / 2)
     kernel_of(formula).run(tiles, cost, (x, loc, scale, outs))
 
 
@@ -30,9 +31,9 @@ def apply(formula: Function, x: Source, loc: Any, scale: Any, outs: tuple[Array,
 def kernel_of(formula: Function) -> Kernel:
     def over_tile(x: Pointer, loc: Any, scale: Any, outs: Any, start: int, count: int) -> None:
         for i in range(0, count, MANY_LANES):
-            value = _precise_enough(load_until(x, i, count, MANY_LANES), outs[0])
-            parameters = _lanes(loc, i, count, widen(value)), _lanes(scale, i, count, widen(value))
-            _store_each(outs, start + i, start + count, formula(value, *parameters))
+            values = _precise_enough(_lanes(x, i, count), outs[0])
+            locs, scales = _parameter(loc, i, count, outs[0]), _parameter(scale, i, count, outs[0])
+            _store_each(outs, start + i, start + count, formula(values, locs, scales))
 
     def over_tiles(
         worker: int, first: int, last: int, x: Source, loc: Source, scale: Source, outs: Any
@@ -65,8 +66,12 @@ def _precise_enough(x: Lanes, out: Array) -> Lanes:
     """Doubles, unless both the values and the results are singles."""
 
 
-def _lanes(parameter: Any, index: int, end: int, model: Lanes) -> Lanes:
-    """A number, or part of a tile, in lanes like `model`."""
+def _lanes(tile: Any, index: int, end: int) -> Lanes:
+    """A number, or part of a tile."""
+
+
+def _parameter(tile: Any, index: int, end: int, out: Array) -> Lanes:
+    """Part of a tile, or a number as doubles."""
 
 
 def _store_each(outs: Any, index: int, end: int, results: Any) -> None:
@@ -75,7 +80,7 @@ def _store_each(outs: Any, index: int, end: int, results: Any) -> None:
 
 @by_type(_are_standard)
 def _pick_test(loc: Any, scale: Any) -> Any:
-    if isinstance(loc, types.Float):
+    if isinstance(loc, types.Float) and isinstance(scale, types.Float):
         return lambda loc, scale: loc == 0 and scale == 1
     return lambda loc, scale: False
 
@@ -86,10 +91,17 @@ def _pick_precision(x: Any, out: Any) -> Any:
 
 
 @by_type(_lanes)
-def _pick_load(parameter: Any, index: Any, end: Any, model: Any) -> Any:
-    if isinstance(parameter, types.Float):
-        return lambda parameter, index, end, model: like(parameter, model)
-    return lambda parameter, index, end, model: widen(load_until(parameter, index, end, MANY_LANES))
+def _pick_load(tile: Any, index: Any, end: Any) -> Any:
+    if isinstance(tile, types.Float):
+        return lambda tile, index, end: splat(tile, MANY_LANES)
+    return lambda tile, index, end: load_until(tile, index, end, MANY_LANES)
+
+
+@by_type(_parameter)
+def _pick_parameter(tile: Any, index: Any, end: Any, out: Any) -> Any:
+    if isinstance(tile, types.Float):
+        return lambda tile, index, end, out: widen(_lanes(tile, index, end))
+    return lambda tile, index, end, out: _precise_enough(_lanes(tile, index, end), out)
 
 
 @by_type(_store_each)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from .._jit.arrays import Array, stride_of
 from .._jit.compile import inlined, subroutine
-from .._jit.lanes import WIDTH, splat
-from .._jit.memory import Pointer, at, load_every, load_until, recast, store, transpose
+from .._jit.lanes import LANES, WIDTH, splat
+from .._jit.memory import Pointer, at, load, load_every, load_until, recast, store, transpose
 
 #: A (length, stride) for each of NumPy's 64 axes at most, and an end mark.
 AXES_ROOM = 2 * 65
@@ -70,15 +70,18 @@ def _gather(memory: Pointer, axes: Pointer, first: int, count: int, buffer: Poin
         corner, target = at(memory, place + column * stride), at(buffer, done)
         whole_lines = 0 if column else min(lines - line, (count - done) // length)
         run = min(length - column, count - done)
-        done += _copy_lines(corner, max(whole_lines, 1), line_stride, run, stride, target)
+        distinct = max(whole_lines, 1) if line_stride else 1
+        _copy_lines(corner, distinct, line_stride, run, stride, target)
+        _repeat(target, distinct * run, whole_lines * run)
+        done += max(whole_lines, 1) * run
     return buffer
 
 
 @inlined
 def _copy_lines(
     memory: Pointer, lines: int, line_stride: int, length: int, stride: int, buffer: Pointer
-) -> int:
-    """Returns how many values it copied. It may write up to WIDTH more."""
+) -> None:
+    """It may write up to WIDTH more values."""
     side_by_side = lines // WIDTH * WIDTH if line_stride == 1 and length >= WIDTH else 0
     for line in range(0, side_by_side, WIDTH):
         for i in range(0, length, WIDTH):
@@ -99,4 +102,12 @@ def _copy_lines(
                 store(target, i, load_every(source, i * stride, stride))
             for i in range(whole, length):
                 target[i] = source[i * stride]
-    return lines * length
+
+
+@inlined
+def _repeat(buffer: Pointer, done: int, count: int) -> None:
+    """Double the first `done` values until there are `count`, and up to LANES more."""
+    while done < count:
+        for i in range(0, min(done, count - done), LANES):
+            store(buffer, done + i, load(buffer, i, LANES))
+        done *= 2

@@ -1,0 +1,71 @@
+"""Applying loc and scale, with no overflow on the way and no digits lost.
+
+Each of `x`, `loc` and `scale` holds singles or doubles. If any holds singles, so does the result.
+Every branch has the precision of doubles, but those that stay in singles are twice as fast.
+"""
+
+from .._jit.compile import inlined
+from .._jit.lanes import HAS_FMA, Lanes, by_precision, fma, is_single, like, where, widen
+from .._jit.shuffles import surely_all
+from .elementary import add_exactly
+
+
+@inlined
+def standardise(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    """(x - loc) / scale"""
+    model = by_precision(x, by_precision(loc, scale, loc), x)
+    if HAS_FMA and is_single(scale):
+        z = like(_standardise_in_singles(x, loc, scale), model)
+        is_ordinary = (z == z) & (like(scale, z) > 2.0**-100)
+        if surely_all(is_ordinary):
+            return z
+        return where(is_ordinary, z, like((widen(x) - widen(loc)) / widen(scale), z))
+    if is_single(model):
+        return like(divide(widen(x) - widen(loc), widen(scale), model), model)
+    room = _headroom(widen(scale))
+    return like(fma(widen(x), room, -(widen(loc) * room)) / (widen(scale) * room), model)
+
+
+@inlined
+def unstandardise(z: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    """loc + scale * z, in the type of `z`."""
+    if HAS_FMA and is_single(z) and is_single(loc) and is_single(scale):
+        return fma(like(scale, z), z, like(loc, z))
+    if is_single(z) or is_single(loc) or is_single(scale):
+        return like(fma(widen(scale), widen(z), widen(loc)), z)
+    room = _headroom(widen(scale))
+    return like((widen(loc) * room + widen(scale) * room * widen(z)) * (1 / room), z)
+
+
+@inlined
+def divide(value: Lanes, scale: Lanes, model: Lanes) -> Lanes:
+    """value / scale in the type of `scale`, and as precise as a result like `model` needs."""
+    if is_single(model) and not is_single(scale):
+        # A single hides the rounding of a reciprocal, which this room keeps finite.
+        room = like(where(scale < 2.0**-1000, 2.0**100, 1.0), scale)
+        return like(value, scale) * room * (1 / (scale * room))
+    return like(value, scale) / scale
+
+
+@inlined
+def _standardise_in_singles(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    """A rough quotient, and then its remainder's. It is NaN where anything overflows."""
+    gap, residue = add_exactly(like(x, scale), -like(loc, scale))
+    if not is_single(x):
+        residue += _rounded_off(x, scale)
+    if not is_single(loc):
+        residue += _rounded_off(-loc, scale)
+    inverse = 1 / scale
+    rough = gap * inverse
+    return fma(fma(-rough, scale, gap) + residue, inverse, rough)
+
+
+@inlined
+def _rounded_off(value: Lanes, model: Lanes) -> Lanes:
+    return like(value - like(like(value, model), value), model)
+
+
+@inlined
+def _headroom(scale: Lanes) -> Lanes:
+    """An exact factor that keeps x - loc and scale * z finite wherever the result is."""
+    return where(scale > 1, 0.25, 1.0)
