@@ -1,5 +1,6 @@
 """Every public function off the headline path, beside the faster of NumPy and SciPy."""
 
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -36,6 +37,13 @@ LAYOUTS = {
     "Fortran order": lambda x: np.asfortranarray(x.reshape(-1, 50)),
     "3 of 6 columns": lambda x: np.repeat(x.reshape(-1, 3), 2, axis=1)[:, :3],
     "pandas column": pd.Series,
+    "integers": lambda x: x.astype(int),
+}
+#: The shapes of x, loc and scale. None is a number.
+PARAMETERS = {
+    "array loc": lambda n: (n, n, None),
+    "array loc and scale": lambda n: (n, n, n),
+    "broadcast": lambda n: ((n // 60, 1), 60, 60),
 }
 rng = np.random.default_rng(1)
 
@@ -90,11 +98,33 @@ def gradient(n, dtype):
     return tolerant(lambda: fl.sigmoid_grad(x), peers)
 
 
-def parameters(n, shapes):
-    x, loc, scale = (1 + fl.uniform(shape(n), seed=k) for k, shape in enumerate(shapes))
-    peers = {"scipy.stats": lambda: stats.logistic.logpdf(x, loc, scale)}
-    peers["NumPy"] = lambda: IN_NUMPY["logpdf"]((x - loc) / scale) - np.log(scale)
-    return tolerant(lambda: fl.logpdf(x, loc, scale), peers)
+def parameters(n, function, form, dtype):
+    x, loc, scale = (
+        2.0 if shape is None else fl.uniform(shape, seed=k, dtype=dtype)
+        for k, shape in enumerate(PARAMETERS[form](n))
+    )
+    in_numpy = {
+        "cdf": lambda: 1 / (1 + np.exp((loc - x) / scale)),
+        "logsf": lambda: -np.log1p(np.exp((x - loc) / scale)),
+        "logpdf": lambda: IN_NUMPY["logpdf"]((x - loc) / scale) - np.log(scale),
+        "ppf": lambda: loc + scale * IN_NUMPY["ppf"](x),
+    }
+    scale += 1
+    in_stats, ours = getattr(stats.logistic, function), getattr(fl, function)
+    peers = {"scipy.stats": lambda: in_stats(x, loc, scale), "NumPy": in_numpy[function]}
+    return tolerant(lambda: ours(x, loc, scale), peers)
+
+
+def generating_function(n):
+    t, p = fl.uniform(n, seed=1) / 3, fl.Logistic(1, 2)
+    peers = {"NumPy": lambda: np.exp(t) * (angle := 2 * np.pi * t) / np.sin(angle)}
+    return tolerant(lambda: p.mgf(t), peers)
+
+
+def single_draws(n):
+    key, indices = fl.key(1), np.arange(n)[::-1] * 7
+    peers = {"NumPy": lambda: rng.logistic(size=n)}
+    return Contest(lambda: fl.draw(key, 0, indices), peers, atol=30 / n**0.5, digest=mean_and_sd)
 
 
 def draws(n, dtype, arrays=False):
@@ -247,10 +277,11 @@ for n in 3000, 33_300, 999_000:
         survey(f"logpdf, {name}", n, pointwise, function="logpdf", dtype=np.float64, layout=layout)
         survey(f"cdf, {name}", n, pointwise, function="cdf", dtype=np.float64, layout=layout)
         survey(f"moments, {name}", n, moments, dtype=np.float64, layout=layout)
-    survey("logpdf, array parameters", n, parameters, shapes=[lambda n: n] * 3)
-    survey(
-        "logpdf, broadcast", n, parameters, shapes=[lambda n: (n // 5, 1), lambda n: 5, lambda n: 5]
-    )
+    for function, form, dtype in product(("cdf", "logsf", "logpdf", "ppf"), PARAMETERS, DTYPES):
+        name = f"{function}, {form}, {dtype.__name__}"
+        survey(name, n, parameters, function=function, form=form, dtype=dtype)
+    survey("mgf", n, generating_function)
+    survey("draw", n, single_draws)
     survey("sample, array loc", n, draws, dtype=np.float64, arrays=True)
     for method in "moments", "lmoments":
         for shape in (-1, 100), (100, -1), (-1, 5):

@@ -10,14 +10,15 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 #: Counts are summed as doubles, which are exact up to here.
 MOST_VALUES = 2**53
-# Below this many values, converting costs less than compiling a kernel for another dtype.
-_WORTH_ITS_OWN_KERNEL = 1 << 16
 DOUBLE, SINGLE = np.dtype(np.float64), np.dtype(np.float32)
 FLOATS = frozenset((DOUBLE, SINGLE))
 
 
-def real_array(name: str, value: Any) -> np.ndarray:
-    """Return `value` as an array that kernels can read, copied only if it has to be."""
+def real_array(name: str, value: Any, few: int = 1 << 16) -> np.ndarray:
+    """Return `value` as an array that kernels can read, copied only if it has to be.
+
+    Fewer than `few` integers become doubles, which costs less than compiling a kernel for them.
+    """
     if type(value) is not np.ndarray:
         value = _to_array(name, value)
     if value.dtype in FLOATS and value.flags.aligned:
@@ -32,7 +33,7 @@ def real_array(name: str, value: Any) -> np.ndarray:
         raise TypeError(f"{name} must hold real numbers, but holds {held}")
     if kind == "f":
         return value.astype(np.float32 if value.itemsize <= 4 else np.float64)
-    if value.size < _WORTH_ITS_OWN_KERNEL or not (value.dtype.isnative and value.flags.aligned):
+    if value.size < few or not (value.dtype.isnative and value.flags.aligned):
         return value.astype(np.float64)
     return value.view(np.uint8) if kind == "b" else value
 
@@ -44,6 +45,10 @@ def double_array(name: str, value: Any) -> np.ndarray:
 def _to_array(name: str, value: Any) -> np.ndarray:
     if hasattr(type(value), "iloc"):
         value = value.values  # pandas gives these several times faster than its __array__ does
+    elif type(value).__module__.startswith("polars.series"):
+        value = value.to_numpy()  # likewise
+    elif isinstance(value, (list, tuple)) and _are_plain(value):
+        return np.fromiter(value, np.float64, len(value))
     elif value is None:
         raise TypeError(f"{name} must hold real numbers, not None")
     elif hasattr(type(value), "tocsr"):
@@ -56,9 +61,13 @@ def _to_array(name: str, value: Any) -> np.ndarray:
         raise ValueError(f"{name} cannot be read as an array: {error}") from None
 
 
+def _are_plain(items: Any) -> bool:
+    return set(map(type, items)) <= {float, int, bool}
+
+
 def _has_masked(value: Any) -> bool:
     if isinstance(value, (list, tuple)):
-        return bool(set(map(type, value)) - {float, int, bool}) and any(map(_has_masked, value))
+        return not _are_plain(value) and any(map(_has_masked, value))
     return isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value)
 
 

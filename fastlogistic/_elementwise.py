@@ -1,6 +1,5 @@
 """NumPy's rules for broadcasting, dtypes and `out=`, around the pointwise kernel."""
 
-from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,8 @@ from ._kernels.pointwise import apply
 from ._kernels.shortcuts import MOST_BYTES, SHORTCUTS, learn_shortcut
 
 _NUMBERS = frozenset((float, int, np.float64, np.float32))
+# These kernels compile quickly, so integers soon deserve their own.
+_FEW = 2048
 _QUANTILES = logistic.ppf, logistic.isf
 
 
@@ -35,12 +36,12 @@ def evaluate(formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: A
         if type(result) is float:
             return float64(result)
     operands = _operand(name, x), _operand("loc", loc), _operand("scale", scale)
+    if operands[0] is not x or operands[1] is not loc or operands[2] is not scale:
+        return evaluate(formula, name, *operands, outs)
     # A Python number has no say in the result's dtype.
     dtypes = {operand.dtype for operand in operands if not isinstance(operand, (float, int))}
     dtype = SINGLE if dtypes == {SINGLE} else DOUBLE
-    if any(map(is_not, operands, (x, loc, scale))) or learn_shortcut(
-        formula, operands, outs, dtype
-    ):
+    if learn_shortcut(formula, operands, outs, dtype):
         return evaluate(formula, name, *operands, outs)
     results = _by_general_rules(formula, name, x, loc, scale, outs, dtype)
     return results if len(results) > 1 else results[0]
@@ -49,7 +50,7 @@ def evaluate(formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: A
 def _by_general_rules(
     formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: Any, dtype: np.dtype
 ) -> tuple[Any, ...]:
-    loc, scale = _checks.reals("loc", loc), _checks.positive("scale", _checks.reals("scale", scale))
+    _checks.positive("scale", scale if type(scale) is ndarray else float(scale))
     shape = _checks.broadcast_shape(**{name: x}, loc=loc, scale=scale)
     for out in outs:
         if out is not None and check_out(out).shape != shape:
@@ -70,8 +71,8 @@ def _fill(formula: Function, x: Any, loc: Any, scale: Any, targets: tuple[Any, .
         standard = np.empty(x.shape, targets[0].dtype)
         apply(formula, x, 0.0, 1.0, (standard,))
         formula, x = unstandardise, standard
-    loc = loc if type(loc) is ndarray else float(loc)
-    scale = scale if type(scale) is ndarray else float(scale)
+    loc = loc if type(loc) is ndarray and loc.ndim else float(loc)
+    scale = scale if type(scale) is ndarray and scale.ndim else float(scale)
     apply(formula, float(x) if type(x) is int else x, loc, scale, targets)
 
 
@@ -121,4 +122,6 @@ def _operand(name: str, value: Any) -> Any:
     """A number or an array that compiled code can read: `value` itself, if it is one."""
     if type(value) in _NUMBERS:
         return value
-    return float(value) if isinstance(value, (float, int)) else _checks.real_array(name, value)
+    return (
+        float(value) if isinstance(value, (float, int)) else _checks.real_array(name, value, _FEW)
+    )

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks, pointwise, sampling
-from ._formulas.logistic import EXCESS_KURTOSIS, STANDARD_DEVIATION
+from ._elementwise import evaluate
+from ._formulas.logistic import EXCESS_KURTOSIS, STANDARD_DEVIATION, mgf
 from .pointwise import Out
 
 _HIGHEST_MOMENT = 500
@@ -122,11 +123,7 @@ class Logistic:
     def mgf(self, t: ArrayLike) -> Any:
         """E[exp(t X)] = exp(loc t) B(1 + scale t, 1 - scale t), infinite from |scale t| = 1 on."""
         t = _checks.double_array("t", t)
-        with np.errstate(all="ignore"):
-            s = np.abs(self.scale * t)
-            # B(1 + s, 1 - s) is pi s / sin(pi s), and the sine is accurate only near zero.
-            beta = np.where(s < 0.5, 1.0, s / (1 - s)) / np.sinc(np.minimum(s, 1 - s))
-            return np.where(s >= 1, np.inf, np.exp(self.loc * t) * beta)[()]
+        return evaluate(mgf, "t", t, self.loc, self.scale, (None,))
 
     def interval(self, level: ArrayLike) -> tuple[Any, Any]:
         """The ends of the central interval that has probability `level`."""

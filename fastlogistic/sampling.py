@@ -11,9 +11,10 @@ from ._checks import FLOATS
 from ._elementwise import check_out, deliver, fits_into, target_for
 from ._formulas import logistic
 from ._jit.compile import Function, by_type
+from ._kernels.indexed import draws_at, standard_draw
 from ._kernels.pointwise import apply
-from ._kernels.scalar import draws_at, standard_draw
 from ._kernels.shortcuts import MOST_DRAWS, few_draws
+from ._kernels.sources import TILE
 from ._seeds import Seed
 
 Size = float | tuple[int, ...] | None
@@ -107,13 +108,12 @@ def draw(key: tuple[int, int], stream: ArrayLike, index: ArrayLike) -> Any:
     >>> bool(fl.draw(fl.key(1), 0, 3) == fl.sample(4, seed=1)[3])
     True
     """
-    if np.shape(key) != (2,):
+    if not (type(key) is tuple and len(key) == 2) and np.shape(key) != (2,):
         raise TypeError(f"key must come from fastlogistic.key(seed), but got {key!r}")
     words = tuple(_checks.whole("key", word, most=2**32 - 1) for word in key)
     streams, indices = _counters("stream", stream), _counters("index", index)
     out = np.empty(_checks.broadcast_shape(stream=streams, index=indices))
-    flat = (np.broadcast_to(counter, out.shape).flatten() for counter in (streams, indices))
-    draws_at.run(out.size, 2.0, (words, *flat, out))
+    draws_at.run(-(-out.size // TILE), 1.5 * TILE, (words, streams, indices, out))
     return deliver(out, None)
 
 
@@ -127,9 +127,9 @@ def _compiled_draw(key: Any, stream: Any, index: Any) -> Any:
 
 def _counters(name: str, value: Any) -> np.ndarray:
     array = np.asarray(value)
-    if array.dtype.kind not in "iu" or (array < 0).any():
+    if array.dtype.kind not in "iu" or (array.size and (array.min() if array.ndim else value) < 0):
         raise ValueError(f"{name} must hold integers from 0 to 2**64 - 1")
-    return array.astype(np.uint64, copy=False)
+    return array.astype(np.int64, copy=not array.flags.aligned)
 
 
 def _draws(

@@ -42,6 +42,22 @@ def test_moments_and_their_generating_function(loc, scale):
     assert (p.mgf(np.array([-1, 1, 3]) / scale) == np.inf).all()
 
 
+def test_mgf_at_its_extremes():
+    t = [0, 5e-324, 0.709, -0.709, 0.72, -0.8, np.inf, np.nan]
+    right = [
+        1,
+        1,
+        float(mp.exp(1000 * t[2])),
+        float(mp.exp(1000 * t[3])),
+        np.inf,
+        0,
+        np.inf,
+        np.nan,
+    ]
+    assert_allclose(fl.Logistic(1000, 1e-30).mgf(t), right, rtol=1e-15)
+    assert fl.Logistic(0, 2).mgf(0) == 1
+
+
 def test_extreme_moments():
     assert fl.Logistic(-1, 1).moment(401) == -np.inf
     assert_allclose(

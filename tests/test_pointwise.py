@@ -280,9 +280,13 @@ def test_dtypes():
         lambda x: pytest.importorskip("torch").tensor(x),
     ],
 )
-def test_data_as_users_hold_it(form):
-    x = np.arange(70_000.0) % 23 - 11
+@pytest.mark.parametrize("n", [100, 5000, 70_000])
+def test_data_as_users_hold_it(form, n):
+    x = np.arange(float(n)) % 23 - 11
     assert_array_equal(fl.cdf(form(x)), fl.cdf(x))
+    assert_array_equal(fl.cdf(1, form(x), form(x + 12)), fl.cdf(1, x, x + 12))
+    with pytest.raises(ValueError, match="scale must be positive"):
+        fl.cdf(1, scale=form(x + 11))
     assert fl.moments(form(x)) == fl.moments(x)
 
 

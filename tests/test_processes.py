@@ -219,9 +219,7 @@ def installed(tmp_path):
 def test_an_upgraded_helper_is_compiled_anew(python, installed):
     assert python(DRAW) == drawn()
     formulas = installed / "_formulas/logistic.py"
-    formulas.write_text(
-        formulas.read_text().replace("loc + scale * logit_inside", "loc - scale * logit_inside")
-    )
+    formulas.write_text(formulas.read_text().replace("* logit_inside(u)", "* -logit_inside(u)"))
     assert python(DRAW) == str((-fl.sample(3, seed=1)).tolist())
 
 

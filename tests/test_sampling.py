@@ -112,3 +112,21 @@ def test_neighbours_are_independent(name):
 def test_bad_input(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fl.sample(**{"size": 3} | options)
+
+
+def test_float32_parameters_give_the_rounded_draw():
+    loc, scale = 1 + fl.uniform((2, 100), seed=1, dtype=np.float32)
+    right = fl.sample(100, loc.astype(float), scale.astype(float), seed=2)
+    found = fl.sample(100, loc, scale, seed=2, dtype=np.float32)
+    assert_array_equal(found, right.astype(np.float32), strict=True)
+
+
+def test_single_draws_broadcast_over_all_streams_and_indices():
+    places = np.array([0, 1, 2**32 - 1, 2**33 - 1, 2**33, 2**63 - 1, 2**63, 2**64 - 1], np.uint64)
+    right = [[fl.sample(seed=5, stream=int(s), offset=int(i)) for i in places] for s in places]
+    assert_array_equal(fl.draw(fl.key(5), places[:, None], places), right)
+    backwards = np.arange(5000, dtype=np.int32)[::-1]
+    assert_array_equal(fl.draw(fl.key(5), 0, backwards), fl.sample(5000, seed=5)[::-1])
+    for index in -1, [1, -1], 0.5:
+        with pytest.raises(ValueError, match="index must hold integers"):
+            fl.draw(fl.key(5), 0, index)

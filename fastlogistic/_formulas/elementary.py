@@ -171,9 +171,14 @@ def log1p_exp_negative(t: Lanes) -> Lanes:
 
 
 @inlined
+def sin_pi_ratio(t: Lanes) -> Lanes:
+    """sin(pi t) / t for doubles |t| <= 1/2."""
+    return polynomial(t * t, _SINE)
+
+
+@inlined
 def sin_pi(t: Lanes) -> Lanes:
-    """sin(pi t) for doubles |t| <= 1/2."""
-    return t * polynomial(t * t, _SINE)
+    return t * sin_pi_ratio(t)
 
 
 @inlined

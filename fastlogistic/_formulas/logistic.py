@@ -5,7 +5,15 @@ import math
 from .._jit.compile import inlined
 from .._jit.lanes import Lanes, by_precision, fma, like, maximum, minimum, where, widen
 from .._jit.shuffles import surely_all
-from .elementary import LN2, exp_negative, exp_negative_fraction, log, log1p_exp_negative, log_ratio
+from .elementary import (
+    LN2,
+    exp_negative,
+    exp_negative_fraction,
+    log,
+    log1p_exp_negative,
+    log_ratio,
+    sin_pi_ratio,
+)
 from .scaling import divide, standardise, unstandardise
 
 #: The standard deviation at scale 1.
@@ -137,3 +145,15 @@ def sigmoid_grad(x: Lanes, loc: Lanes, scale: Lanes) -> tuple[Lanes, Lanes, Lane
     z = standardise(x, loc, scale)
     slope = _density(z, scale)
     return slope, -slope, where(slope == 0, 0.0, -slope * z)
+
+
+@inlined
+def mgf(t: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    """exp(loc t) pi s / sin(pi s) for doubles, where s = |scale t|. Infinite from s = 1 on."""
+    s = abs(scale * t)
+    # The sine is accurate only near zero.
+    beta = math.pi * where(s < 0.5, 1.0, s / (1 - s)) / sin_pi_ratio(minimum(s, 1 - s))
+    # In two halves, exp neither overflows nor underflows before the result does.
+    half = exp_negative(abs(loc * t) * 0.5)
+    half = where(loc * t > 0, 1 / half, half)
+    return where(s >= 1, math.inf, beta * half * half)

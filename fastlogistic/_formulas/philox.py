@@ -54,7 +54,7 @@ def _uniform(bits: Lanes) -> Lanes:
 
 
 @inlined
-def uniform_pair(key: tuple[int, int], stream: int, pair: Lanes, high: Any) -> tuple[Lanes, Lanes]:
+def uniform_pair(key: tuple[int, int], stream: Any, pair: Lanes, high: Any) -> tuple[Lanes, Lanes]:
     """Uniforms number 2 * pair and 2 * pair + 1 of a stream.
 
     `high` is pair >> 32. If all lanes share it, a number saves most of the first two rounds.

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._formulas import logistic, philox
 from .._jit.compile import Function, by_type, inlined, named
-from .._jit.kernel import Kernel
-from .._jit.lanes import Lanes, only, splat, where
+from .._jit.lanes import only, splat
 
 
 @functools.cache
@@ -34,20 +32,3 @@ def _pick_numbers(results: Any) -> Any:
     if isinstance(results, types.BaseTuple):
         return lambda results: (only(results[0]), only(results[1]), only(results[2]))
     return lambda results: only(results)
-
-
-@inlined
-def standard_draw(key: tuple[int, int], stream: int, index: int) -> float:
-    number: Lanes = splat(np.int64(index), 1)
-    even, odd = philox.uniform_pair(
-        (np.int64(key[0]), np.int64(key[1])), np.int64(stream), number >> 1, number >> 33
-    )
-    return only(logistic.logit_inside(where((number & 1) == 0, even, odd)))
-
-
-@Kernel
-def draws_at(
-    worker: int, first: int, last: int, key: Any, streams: Any, indices: Any, out: Any
-) -> None:
-    for i in range(first, last):
-        out[i] = standard_draw(key, streams[i], indices[i])

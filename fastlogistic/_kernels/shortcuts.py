@@ -15,7 +15,7 @@ import numpy as np
 from .._jit.arrays import CONTIGUOUS, WRITEABLE, Array, ArrayType, address_of, layout_of, size_of
 from .._jit.compile import Function, by_type, inlined, named, subroutine
 from .._jit.entry import compiler_of, entry
-from .._jit.lanes import LANES, fma, minimum, splat
+from .._jit.lanes import LANES, fma, like, minimum, splat
 from .._jit.memory import Pointer, load, stack
 from .._jit.objects import results_in
 from .._jit.shuffles import surely_all
@@ -39,7 +39,7 @@ def learn_shortcut(formula: Function, operands: Any, outs: Any, dtype: np.dtype)
     has_axes = False
     for value in (*operands, *outs):
         if type(value) is np.ndarray:
-            if value.size > _MOST_VALUES or value.dtype.kind != "f":
+            if value.size > _MOST_VALUES:
                 return False
             has_axes |= value.ndim > 0
     kinds, receivers = tuple(map(_kind, operands)), set(map(_kind, outs))
@@ -63,7 +63,7 @@ def _kind(value: Any) -> Any:
 
 @functools.cache
 def _compiler_of(formula: Function, dtype: np.dtype) -> Function:
-    precision = dtype.type
+    precision: Any = dtype.type
 
     def of_numbers(x: Any, loc: Any, scale: Any, outs: Any) -> Any:
         return compute_one(x, loc, scale) if _is_positive(scale) else None
@@ -163,9 +163,9 @@ def _pick_check(scale: Any) -> Any:
         for start in range(0, size, TILE):
             count = min(TILE, size - start)
             tile, whole = fetch(scales, start, count, buffer), count // LANES * LANES
-            least = probe = splat(tile[0], LANES)
+            least = probe = splat(one, LANES)
             for i in range(0, whole, LANES):
-                values = load(tile, i, LANES)
+                values = like(load(tile, i, LANES), least)
                 # An infinity or a NaN turns the probe into NaN.
                 least, probe = minimum(values, least), fma(values, 0.0, probe)
             is_positive &= surely_all((least > 0) & (probe == probe))
@@ -173,7 +173,10 @@ def _pick_check(scale: Any) -> Any:
                 is_positive &= 0 < tile[i] < math.inf
         return is_positive
 
-    return of_array if isinstance(scale, ArrayType) else lambda scale: 0 < scale < math.inf
+    if not isinstance(scale, ArrayType):
+        return lambda scale: 0 < scale < math.inf
+    one = np.float32(1) if scale.scalar is np.float32 else 1.0
+    return of_array
 
 
 def _unwrapped(results: Any) -> Any:

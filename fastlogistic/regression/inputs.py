@@ -89,7 +89,7 @@ def matrix(X: Any) -> tuple[np.ndarray, tuple[str, ...] | None]:
 
 
 def _from_frame(frame: Any, names: tuple[str, ...]) -> Any:
-    if {str(dtype).lower() for dtype in frame.dtypes} in ({"float64"}, {"float32"}):
+    if {str(dtype).lower() for dtype in set(frame.dtypes)} in ({"float64"}, {"float32"}):
         return frame
     X = np.empty((len(frame), len(names)), order="F")
     for j, label in enumerate(frame.columns):
