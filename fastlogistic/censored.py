@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks, _labels
-from ._formulas.elementary import unit_for
 from ._formulas.estimates import NOTHING_HELD
 from ._formulas.likelihood import Point
 from ._formulas.logistic import STANDARD_DEVIATION
+from ._formulas.scaling import unit_for
 from ._formulas.status import Status
 from ._kernels.estimators import climb
 from ._kernels.likelihood import censored_derivatives

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _checks, _seeds
 from ._formulas.divergence import log_scale_ratio
-from ._formulas.elementary import unit_for
+from ._formulas.scaling import unit_for
 from ._kernels.divergence import KL_COST, kl_of_pairs, log_ratio_moments
 from ._kernels.reduction import Sample
 from ._seeds import Seed

@@ -172,7 +172,7 @@ def _compile_as(public: Function, formula: Function) -> None:
         return by_first_name[first]
 
     first = public.__code__.co_varnames[0]
-    by_type(public)(lambda *args, **named: pick(*args[:1] or [named[first]]))
+    by_type(public)(lambda *args, **named: pick(args[0] if args else named[first]))
 
 
 for _public in pdf, logpdf, cdf, logcdf, sf, logsf, ppf, isf, sigmoid_grad:

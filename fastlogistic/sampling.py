@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _checks, _seeds
 from ._checks import FLOATS
-from ._elementwise import check_out, deliver, fits_into, target_for
 from ._formulas import logistic
 from ._jit.compile import Function, by_type
 from ._kernels.indexed import draws_at, standard_draw
 from ._kernels.pointwise import apply
 from ._kernels.shortcuts import MOST_DRAWS, few_draws
 from ._kernels.sources import TILE
+from ._outputs import check_out, deliver, fits_into, target_for
 from ._seeds import Seed
 
 Size = float | tuple[int, ...] | None
@@ -145,7 +145,7 @@ def _draws(
 ) -> Any:
     # The commonest call skips the general rules, which cost more than a thousand draws do.
     plain = type(size) is type(stream) is type(offset) is int and type(loc) is type(scale) is float
-    small = plain and 0 <= size <= MOST_DRAWS and 0 <= stream | offset < 2**62
+    small = plain and 0 <= size <= MOST_DRAWS and 0 <= stream < 2**62 and 0 <= offset < 2**62
     if small and out is None and dtype in _PLAIN_DTYPES:
         target = np.empty(size, dtype)
         few_draws(formulas[target.itemsize])(

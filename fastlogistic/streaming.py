@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _checks
 from ._formulas import estimates, welford
-from ._formulas.elementary import unit_for
+from ._formulas.scaling import unit_for
 from ._formulas.status import Status
 from ._kernels.moments import safe_moments
 from ._kernels.reduction import Sample

@@ -1,3 +1,4 @@
+import itertools
 import math
 import sys
 
@@ -83,6 +84,7 @@ def test_gradient(x):
     right = [float(mp.diff(cdf, (x, 1.5, 2), order)) for order in np.eye(3, dtype=int).tolist()]
     assert_allclose(fl.sigmoid_grad(x, 1.5, 2), right, rtol=1e-14)
     assert fl.sigmoid_grad(np.inf) == (0, 0, 0)
+    assert fl.sigmoid_grad(0, 0, 1e-310) == (np.inf, -np.inf, 0)
 
 
 @given(
@@ -241,6 +243,25 @@ def test_a_table_of_quantiles(shape, dtype):
     )
     whole = (np.broadcast_to(operand, shape).copy() for operand in (q, loc))
     assert_array_equal(fl.isf(q, loc, 2), fl.isf(*whole, 2), strict=True)
+
+
+def test_float32_scales_keep_the_digits_of_two_numbers():
+    loc = 1e15 + 31234567
+    assert_allclose(fl.cdf(loc + 0.375, loc, np.ones(3, np.float32)), fl.cdf(0.375), rtol=2e-7)
+
+
+@pytest.mark.parametrize("rows", [2, 20_000])
+def test_gradient_into_outs_of_any_layouts(rows):
+    x = fl.sample((rows, 3), seed=1)
+    for orders in itertools.product("CF", repeat=3):
+        outs = tuple(np.empty_like(x, order=order) for order in orders)
+        fl.sigmoid_grad(x, out=outs)
+        assert_array_equal(outs, fl.sigmoid_grad(x))
+    room = np.full(8, 7.0)
+    for outs in itertools.permutations([None, room[:3], np.empty_like(x)]):
+        with pytest.raises(ValueError, match="out has shape"):
+            fl.sigmoid_grad(x[0], out=outs)
+    assert_array_equal(room, 7)
 
 
 def test_out_is_not_overrun():

@@ -6,7 +6,7 @@ errors of the functions that are built on them.
 
 import math
 
-from .._jit.compile import inlined, subroutine
+from .._jit.compile import inlined
 from .._jit.lanes import (
     Lanes,
     bits,
@@ -187,9 +187,3 @@ def add_exactly(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
     total = a + b
     from_b = total - a
     return total, (a - (total - from_b)) + (b - from_b)
-
-
-@subroutine
-def unit_for(size: float) -> float:
-    """A power of two that brings `size` near 1, so that squares neither overflow nor vanish."""
-    return math.ldexp(1.0, -math.frexp(min(max(size, 1e-300), 1e300))[1])

@@ -69,6 +69,7 @@ def logit(p: Lanes) -> Lanes:
 
 @inlined
 def draw(u: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    # No headroom: a scale that would need it has draws that overflow anyway.
     return widen(loc) + widen(scale) * logit_inside(u)
 
 
@@ -144,7 +145,7 @@ def isf(p: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
 def sigmoid_grad(x: Lanes, loc: Lanes, scale: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     z = standardise(x, loc, scale)
     slope = _density(z, scale)
-    return slope, -slope, where(slope == 0, 0.0, -slope * z)
+    return slope, -slope, where((slope == 0) | (z == 0), 0.0, -slope * z)
 
 
 @inlined

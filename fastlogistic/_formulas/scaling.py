@@ -1,10 +1,12 @@
 """Applying loc and scale, with no overflow on the way and no digits lost.
 
-Each of `x`, `loc` and `scale` holds singles or doubles. If any holds singles, so does the result.
-Every branch has the precision of doubles, but those that stay in singles are twice as fast.
+Each of `x`, `loc` and `scale` holds singles or doubles. A branch that stays in singles is twice as
+fast, and still rounds only its result.
 """
 
-from .._jit.compile import inlined
+import math
+
+from .._jit.compile import inlined, subroutine
 from .._jit.lanes import HAS_FMA, Lanes, by_precision, fma, is_single, like, where, widen
 from .._jit.shuffles import surely_all
 from .elementary import add_exactly
@@ -12,9 +14,9 @@ from .elementary import add_exactly
 
 @inlined
 def standardise(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    """(x - loc) / scale"""
+    """(x - loc) / scale, in singles if any of them is."""
     model = by_precision(x, by_precision(loc, scale, loc), x)
-    if HAS_FMA and is_single(scale):
+    if HAS_FMA and is_single(scale) and (is_single(x) or is_single(loc)):
         z = like(_standardise_in_singles(x, loc, scale), model)
         is_ordinary = (z == z) & (like(scale, z) > 2.0**-100)
         if surely_all(is_ordinary):
@@ -69,3 +71,9 @@ def _rounded_off(value: Lanes, model: Lanes) -> Lanes:
 def _headroom(scale: Lanes) -> Lanes:
     """An exact factor that keeps x - loc and scale * z finite wherever the result is."""
     return where(scale > 1, 0.25, 1.0)
+
+
+@subroutine
+def unit_for(size: float) -> float:
+    """A power of two that brings `size` near 1, so that squares neither overflow nor vanish."""
+    return math.ldexp(1.0, -math.frexp(min(max(size, 1e-300), 1e300))[1])

@@ -1,18 +1,16 @@
 """Compiled code that reads Python objects, and checks their types as it goes."""
 
-import ctypes
 import functools
 import sys
 from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 
 from .arrays import ALIGNED, CONTIGUOUS, ArrayType
-from .compile import full_name, primitive
-from .lanes import call_llvm
+from .compile import full_name
 
 #: What compiled code reads as each type. A value counts as of the first type that lists its class.
 _SCALARS = {
@@ -23,7 +21,6 @@ _SCALARS = {
     types.float32: (np.float32,),
 }
 _POINTER, _BYTE = cgutils.voidptr_t, ir.IntType(8)
-_NEW_ARRAY = f"{__name__}.PyArray_New"
 _WORD = tuple.__itemsize__
 _SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 
@@ -49,11 +46,11 @@ def _classes(kind: Any) -> tuple[type, ...]:
 
 def _linked(thing: Any) -> Any:
     """Addresses differ between processes, so cached code finds Python objects by name."""
-    binding.add_symbol(_symbol(thing), id(thing))
+    binding.add_symbol(symbol_of(thing), id(thing))
     return thing
 
 
-def _symbol(thing: Any) -> str:
+def symbol_of(thing: Any) -> str:
     return f"{__name__}.{full_name(thing)}"
 
 
@@ -80,7 +77,7 @@ class Reader:
             )
             return context.make_tuple(builder, kind, list(map(self.read, kind, items)))
         if isinstance(kind, ArrayType):
-            array = _array(context, builder, kind, value)
+            array = read_array(context, builder, kind, value)
             scalar, _, _, byte_order = _fields(builder, array.descr, _POINTER, _BYTE, _BYTE, _BYTE)
             self._require_among(scalar, (kind.scalar,))
             self._require(builder.icmp_signed("!=", byte_order, _BYTE(_SWAPPED)))
@@ -92,7 +89,7 @@ class Reader:
         return quick[kind](value) if kind in quick else self._unboxer.unbox(kind, value).value
 
     def _require_among(self, found: Any, classes: tuple[type, ...]) -> None:
-        addresses = (self._unboxer.pyapi.get_c_object(_symbol(cls)) for cls in classes)
+        addresses = (self._unboxer.pyapi.get_c_object(symbol_of(cls)) for cls in classes)
         matches = [self._builder.icmp_unsigned("==", found, address) for address in addresses]
         self._require(functools.reduce(self._builder.or_, matches))
 
@@ -115,58 +112,7 @@ def _fields(builder: Any, value: Any, *kinds: Any) -> list[Any]:
     return cgutils.unpack_tuple(builder, builder.load(struct), len(kinds))
 
 
-def _array(context: Any, builder: Any, kind: ArrayType, value: Any) -> Any:
+def read_array(context: Any, builder: Any, kind: ArrayType, value: Any) -> Any:
     layout = context.get_value_type(kind)
     fields = [*_fields(builder, value, *layout.elements[:-1]), value]
     return context.make_helper(builder, kind, cgutils.make_anonymous_struct(builder, fields))
-
-
-@primitive
-def results_in(typer: Any, outs: Any, model: Any, ndim: Any, shape: Any, is_fortran: Any) -> Any:
-    """`outs`, with a new array of numbers like `model` for each None.
-
-    The caller holds the GIL, and must return them to Python.
-    """
-    kind = ArrayType(np.dtype(str(model)).type)
-    results = types.UniTuple(kind, len(outs))
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def result(out_kind: Any, out: Any) -> Any:
-            if out_kind == types.none:
-                return _new_array(context, builder, kind, *values[2:])
-            context.get_python_api(builder).incref(context.make_helper(builder, kind, out).owner)
-            return out
-
-        items = map(result, outs, cgutils.unpack_tuple(builder, values[0]))
-        return context.make_tuple(builder, results, list(items))
-
-    return results(outs, model, types.intc, shape, types.intc), emit
-
-
-def _new_array(
-    context: Any, builder: Any, kind: ArrayType, ndim: Any, shape: Any, is_fortran: Any
-) -> Any:
-    ndarray = context.get_python_api(builder).get_c_object(_symbol(np.ndarray))
-    number, null, zero = ndim.type(np.dtype(kind.scalar).num), _POINTER(None), ndim.type(0)
-    arguments = [ndarray, ndim, shape, number, null, null, zero, is_fortran, null]
-    new = call_llvm(builder, _NEW_ARRAY, _POINTER, arguments)
-    with cgutils.if_unlikely(builder, cgutils.is_null(builder, new)):
-        context.call_conv.return_exc(builder)
-    return _array(context, builder, kind, new)._getvalue()
-
-
-@extending.box(ArrayType)
-def _box(kind: ArrayType, array: Any, boxer: Any) -> Any:
-    """Hands over the reference that `results_in` took."""
-    return boxer.context.make_helper(boxer.builder, kind, array).owner
-
-
-def _numpy_function(slot: int) -> int:
-    """The address of a function in NumPy's C API, whose table the ABI fixes."""
-    table = ctypes.POINTER(ctypes.c_void_p)
-    prototype = ctypes.PYFUNCTYPE(table, ctypes.py_object, ctypes.c_char_p)
-    unwrap = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))
-    return unwrap(np._core.multiarray._ARRAY_API, None)[slot]  # type: ignore[attr-defined]
-
-
-binding.add_symbol(_NEW_ARRAY, _numpy_function(93))

@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from .._formulas import welford
-from .._formulas.elementary import add_exactly, unit_for
+from .._formulas.elementary import add_exactly
+from .._formulas.scaling import unit_for
 from .._jit.compile import inlined, subroutine
 from .._jit.lanes import LANES, fma, maximum, splat, where, widen
 from .._jit.memory import Pointer, load_until, stack

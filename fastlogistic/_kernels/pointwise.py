@@ -71,7 +71,7 @@ def _lanes(tile: Any, index: int, end: int) -> Lanes:
 
 
 def _parameter(tile: Any, index: int, end: int, out: Array) -> Lanes:
-    """Part of a tile, or a number as doubles."""
+    """As `_lanes`, but a number stays a double, and a tile takes the precision of the results."""
 
 
 def _store_each(outs: Any, index: int, end: int, results: Any) -> None:

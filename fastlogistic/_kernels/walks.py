@@ -7,8 +7,10 @@ from .._jit.compile import inlined, subroutine
 from .._jit.lanes import LANES, WIDTH, splat
 from .._jit.memory import Pointer, at, load, load_every, load_until, recast, store, transpose
 
-#: A (length, stride) for each of NumPy's 64 axes at most, and an end mark.
-AXES_ROOM = 2 * 65
+#: NumPy's limit.
+MOST_AXES = 64
+#: A (length, stride) for each axis, and an end mark.
+AXES_ROOM = 2 * (MOST_AXES + 1)
 _ENDLESS = 1 << 62
 
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ..._formulas.elementary import unit_for
+from ..._formulas.scaling import unit_for
 from ..._jit.compile import inlined
 from ..._jit.entry import routine
 from ..._jit.lanes import LANES, Lanes, fma, splat
