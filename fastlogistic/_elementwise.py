@@ -51,7 +51,9 @@ def _by_general_rules(
     formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: Any, dtype: np.dtype
 ) -> tuple[Any, ...]:
     _checks.positive("scale", scale if type(scale) is ndarray else float(scale))
-    shape = _checks.broadcast_shape(**{name: x}, loc=loc, scale=scale)
+    shape = np.shape(x)
+    if type(loc) is ndarray or type(scale) is ndarray:
+        shape = _checks.broadcast_shape(**{name: x}, loc=loc, scale=scale)
     given = [check_out(out) for out in outs if out is not None]
     if given and fits_into(shape, given[0].shape):
         shape = given[0].shape
@@ -59,8 +61,8 @@ def _by_general_rules(
         if out.shape != shape:
             raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
 
-    fortran = len(shape) > 1 and np.shape(x) == shape and abs(x.strides[0]) < abs(x.strides[-1])
-    order = "F" if fortran else "C"
+    is_whole = len(shape) > 1 and np.shape(x) == shape
+    order = "F" if is_whole and 0 < abs(x.strides[0]) < abs(x.strides[-1]) else "C"
     targets = tuple([target_for(out, shape, dtype, order, (x, loc, scale)) for out in outs])
     _fill(formula, x, loc, scale, targets)
     return tuple(map(deliver, targets, outs))

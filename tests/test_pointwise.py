@@ -248,6 +248,8 @@ def test_a_table_of_quantiles(shape, dtype):
 def test_float32_scales_keep_the_digits_of_two_numbers():
     loc = 1e15 + 31234567
     assert_allclose(fl.cdf(loc + 0.375, loc, np.ones(3, np.float32)), fl.cdf(0.375), rtol=2e-7)
+    by_scale = fl.sigmoid_grad(np.float32([0]), 1e-50, np.float32([1e-29]))[2]
+    assert_allclose(by_scale, 2.5e7, rtol=2e-7)
 
 
 @pytest.mark.parametrize("rows", [2, 20_000])
@@ -262,6 +264,15 @@ def test_gradient_into_outs_of_any_layouts(rows):
         with pytest.raises(ValueError, match="out has shape"):
             fl.sigmoid_grad(x[0], out=outs)
     assert_array_equal(room, 7)
+
+
+@pytest.mark.parametrize("n", [30, 4_200_000])
+def test_results_are_in_fortran_order_only_if_x_is(n):
+    x = np.zeros(n)
+    assert fl.cdf(x.reshape(5, -1).T).flags.f_contiguous
+    assert fl.cdf(np.broadcast_to(x, (2, n))).flags.c_contiguous
+    assert fl.cdf(x.reshape(5, -1).T, np.zeros((1, 1, 1))).flags.c_contiguous
+    assert fl.cdf(x.reshape((1,) * 63 + (n,))).ndim == 64
 
 
 def test_out_is_not_overrun():

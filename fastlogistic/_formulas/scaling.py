@@ -18,7 +18,8 @@ def standardise(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
     model = by_precision(x, by_precision(loc, scale, loc), x)
     if HAS_FMA and is_single(scale) and (is_single(x) or is_single(loc)):
         z = like(_standardise_in_singles(x, loc, scale), model)
-        is_ordinary = (z == z) & (like(scale, z) > 2.0**-100)
+        # This fails for NaN, and where the remainder underflows.
+        is_ordinary = abs(z) * like(scale, z) > 2.0**-100
         if surely_all(is_ordinary):
             return z
         return where(is_ordinary, z, like((widen(x) - widen(loc)) / widen(scale), z))

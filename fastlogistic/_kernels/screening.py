@@ -35,8 +35,9 @@ def _length(array: Array, from_end: int) -> int:
 
 
 @inlined
-def is_fortran(x: Array, size: float) -> bool:
-    return x.ndim > 1 and size_of(x) == size and abs(x.strides[0]) < abs(x.strides[x.ndim - 1])
+def is_fortran(x: Array, ndim: int, size: float) -> bool:
+    is_whole = x.ndim == ndim > 1 and size_of(x) == size
+    return is_whole and 0 < abs(x.strides[0]) < abs(x.strides[ndim - 1])
 
 
 @inlined

@@ -77,7 +77,7 @@ def _compiler_of(formula: Function, dtype: np.dtype) -> Function:
         for out in outs:
             if out is not None and not can_receive(layout_of(out), first, ndim, shape, layouts):
                 return None
-        results = results_in(outs, precision(0), ndim, shape, is_fortran(layouts[0], size))
+        results = results_in(outs, precision(0), ndim, shape, is_fortran(layouts[0], ndim, size))
         if size * results[0].itemsize <= MOST_BYTES:
             compute(0, 0, (int(size) + TILE - 1) // TILE, x, loc, scale, results)
         return _unwrapped(results)
