@@ -173,12 +173,8 @@ def test_small_calls_leak_no_reference():
         result = fl.cdf(x)
         fl.cdf(x, out=out)
         slope, _, _ = fl.sigmoid_grad(x, x, out=(None, None, None))
-    assert {
-        sys.getrefcount(x),
-        sys.getrefcount(out),
-        sys.getrefcount(result),
-        sys.getrefcount(slope),
-    } == {sys.getrefcount(plain)}
+    counts = {sys.getrefcount(array) for array in (x, out, result, slope, plain)}
+    assert len(counts) == 1
 
 
 @pytest.mark.parametrize(("loc", "scale"), [(0.1, 0.3), (1e-320, 1e-320), (1e308, 1.5e308)])

@@ -106,10 +106,19 @@ def exp_negative(t: Lanes) -> Lanes:
 
 @inlined
 def exp_negative_fraction(t: Lanes) -> tuple[Lanes, Lanes]:
-    """exp(-t) as a numerator and a denominator, for doubles t >= 0. It is zero from 709 on.
+    """a and b with exp(-t) = a / (2 + b), for t >= 0.
 
-    Where a division follows anyway, this saves a third of the work and costs one more ULP.
+    Where a division follows anyway, this saves work. Add the 2 last, which saves a rounding.
     """
+    r, power = _reduce(maximum(by_precision(t, -750.0, -105.0), -t), _LIFT)
+    square = r * r
+    excess = polynomial(square, by_precision(t, _COTH_DOUBLE, _COTH_SINGLE))
+    return fma(fma(square, excess, r), _LOWERING, 2 * _LOWERING) * power, fma(square, excess, -r)
+
+
+@inlined
+def rough_exp_negative_fraction(t: Lanes) -> tuple[Lanes, Lanes]:
+    """a and b with exp(-t) = a / b, for doubles: quicker still, but zero from 709 on."""
     r, power = _reduce(maximum(-709.0, -t), 0)
     even = fma(r * r, polynomial(r * r, _COTH_DOUBLE), 2.0)
     return (even + r) * power, even - r
@@ -157,13 +166,8 @@ def log(x: Lanes) -> Lanes:
 
 @inlined
 def log1p_exp_negative(t: Lanes) -> Lanes:
-    """log(1 + exp(-t)) for t >= 0. With exp as a fraction, the two share one division."""
-    r, power = _reduce(maximum(by_precision(t, -750.0, -105.0), -t), _LIFT)
-    square = r * r
-    excess = polynomial(square, by_precision(t, _COTH_DOUBLE, _COTH_SINGLE))
-    # exp(-t) = above / (2 + below)
-    above = fma(fma(square, excess, r), _LOWERING, 2 * _LOWERING) * power
-    below = fma(square, excess, -r)
+    """log(1 + exp(-t)) for t >= 0, with one division."""
+    above, below = exp_negative_fraction(t)
     halve = t < LN2
     top = where(halve, (above - 2) - below, above)
     bottom = fma(where(halve, above + below, above), 0.5, below) + where(halve, like(3.0, t), 2.0)

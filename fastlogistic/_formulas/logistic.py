@@ -12,6 +12,7 @@ from .elementary import (
     log,
     log1p_exp_negative,
     log_ratio,
+    rough_exp_negative_fraction,
     sin_pi_ratio,
 )
 from .scaling import divide, standardise, unstandardise
@@ -23,14 +24,15 @@ EXCESS_KURTOSIS = 1.2
 
 @inlined
 def sigmoid(z: Lanes) -> Lanes:
-    e = exp_negative(abs(z))
-    return where(z > 0, 1.0, e) / (1 + e)
+    above, below = exp_negative_fraction(abs(z))
+    tail = above / (above + below + 2)
+    return where(z > 0, 1 - tail, tail)
 
 
 @inlined
 def tail_beyond(z: Lanes) -> Lanes:
     """sigmoid(-|z|) for the sums of a likelihood: quicker, and right to 3 ULP down to 1e-307."""
-    above, below = exp_negative_fraction(abs(z))
+    above, below = rough_exp_negative_fraction(abs(z))
     return above / (above + below)
 
 
