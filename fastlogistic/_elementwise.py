@@ -24,16 +24,15 @@ def evaluate(formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: A
     """Return the formula's result, or a tuple of them. `outs` has an array or None for each."""
     for shortcut in SHORTCUTS[formula]:
         result = shortcut((x, loc, scale, outs))
-        if result is NotImplemented:
-            continue
+        if type(result) is ndarray and result.nbytes <= MOST_BYTES:
+            return result
         if type(result) is float:
             return float64(result)
-        if result is None:
-            break
-        results = result if type(result) is tuple else (result,)
-        if results[0].nbytes > MOST_BYTES:
-            _fill(formula, x, loc, scale, results)
-        return result
+        if result is not NotImplemented and result is not None:
+            results = result if type(result) is tuple else (result,)
+            if results[0].nbytes > MOST_BYTES:
+                _fill(formula, x, loc, scale, results)
+            return result
     # Converting and learning each happen once, and then give the shortcuts another try.
     operands = _operand(name, x), _operand("loc", loc), _operand("scale", scale)
     if operands[0] is not x or operands[1] is not loc or operands[2] is not scale:
