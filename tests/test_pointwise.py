@@ -104,6 +104,16 @@ def test_broadcasting_in_any_layout(shapes, random):
     assert_allclose(found, reference.logpdf(x, loc, scale), rtol=1e-14)
 
 
+@pytest.mark.parametrize("length", [2, 9, 60, 1023, 1024, 1025])
+@pytest.mark.parametrize("rows", [2, 3, 301])
+def test_rows_against_columns(rows, length):
+    x, (loc, scale) = fl.sample((rows, 1), seed=1), 1 + fl.uniform((2, 2 * length), seed=2)
+    operands = x, loc[:length], scale[::-2]
+    whole = [array.copy() for array in np.broadcast_arrays(*operands)]
+    assert_array_equal(fl.cdf(*operands), fl.cdf(*whole))
+    assert_array_equal(fl.cdf(loc[:length], x), fl.cdf(whole[1], whole[0]))
+
+
 def test_large_strided_input():
     x = fl.sample((37, 41, 103), seed=1)
     for view in (

@@ -10,11 +10,12 @@ from .._jit.compile import Function, by_type, inlined, named
 from .._jit.kernel import Kernel
 from .._jit.lanes import MANY_LANES, Lanes, splat, widen
 from .._jit.memory import Pointer, load_until, stack, store_until
-from .sources import TILE, TILE_ROOM, Source, fetch, opened
+from .sources import TILE, TILE_ROOM, Source, fetch, opened, remembered
 from .walks import AXES_ROOM
 
 # About how many nanoseconds a tile takes, for each byte of a result, with numbers as parameters.
 _COST = 64.0
+_ROOM = TILE + TILE_ROOM
 
 
 def apply(formula: Function, x: Source, loc: Any, scale: Any, outs: tuple[Array, ...]) -> None:
@@ -38,11 +39,11 @@ def kernel_of(formula: Function) -> Kernel:
     def over_tiles(
         worker: int, first: int, last: int, x: Source, loc: Source, scale: Source, outs: Any
     ) -> None:
-        buffers = stack(TILE_ROOM), stack(TILE_ROOM), stack(TILE_ROOM)
+        buffers = stack(_ROOM), stack(_ROOM), stack(_ROOM)
         frame, size = outs[0], size_of(outs[0])
-        values = opened(x, frame, 0, stack(AXES_ROOM, 0))
-        locs = opened(loc, frame, 0, stack(AXES_ROOM, 0))
-        scales = opened(scale, frame, 0, stack(AXES_ROOM, 0))
+        values = remembered(opened(x, frame, 0, stack(AXES_ROOM, 0)), size, buffers[0])
+        locs = remembered(opened(loc, frame, 0, stack(AXES_ROOM, 0)), size, buffers[1])
+        scales = remembered(opened(scale, frame, 0, stack(AXES_ROOM, 0)), size, buffers[2])
         for start in range(first * TILE, last * TILE, TILE):
             count = min(TILE, size - start)
             tile = fetch(values, start, count, buffers[0])

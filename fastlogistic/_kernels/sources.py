@@ -15,7 +15,7 @@ from .._jit.compile import by_type, inlined
 from .._jit.lanes import LANES, MANY_LANES, Lanes, like, splat, where, widen
 from .._jit.memory import Pointer, at, load, load_until, store
 from .._jit.shuffles import counting, interleave
-from .walks import Walk, fetch_walk, plan_walk
+from .walks import Walk, fetch_walk, period_of, plan_walk
 
 #: Values in a tile, which stays in the first-level cache.
 TILE = 1024
@@ -44,6 +44,13 @@ class Draws(NamedTuple):
     scale: float
 
 
+class Remembered(NamedTuple):
+    """A walk that, if its period is at most a tile, has every tile in `values` already."""
+
+    walk: Walk
+    values: Pointer
+
+
 @inlined
 def later_stream(draws: Draws, distance: int) -> Draws:
     key, stream, offset = draws.uniforms
@@ -57,6 +64,13 @@ def cost_of(source: Source) -> float:
 
 def opened(source: Source, frame: Array, leading: int, axes: Pointer) -> Source:
     """The source, ready for `fetch`. For an array the other arguments are those of `plan_walk`."""
+
+
+def remembered(source: Source, size: int, buffer: Pointer) -> Source:
+    """An opened source of `size` values, which reads a broadcast vector only once.
+
+    `buffer` has room for two tiles, and is the one to pass to `fetch`.
+    """
 
 
 def fetch(source: Source, first: int, count: int, buffer: Pointer) -> Pointer:
@@ -79,6 +93,16 @@ def _opened(source: Any, frame: Any, leading: Any, axes: Any) -> Any:
     if isinstance(source, ArrayType):
         return lambda source, frame, leading, axes: plan_walk(source, frame, leading, axes)
     return lambda source, frame, leading, axes: source
+
+
+@by_type(remembered)
+def _remembered(source: Any, size: Any, buffer: Any) -> Any:
+    def of_walk(source: Any, size: Any, buffer: Any) -> Any:
+        count = min(size, TILE + period_of(source)) if period_of(source) <= TILE else 0
+        return Remembered(source, fetch(source, 0, count, buffer))
+
+    is_walk = getattr(source, "instance_class", None) is Walk
+    return of_walk if is_walk else lambda source, size, buffer: source
 
 
 @by_type(fetch)
@@ -142,4 +166,15 @@ def _fetch_draws(source: Draws, first: int, count: int, buffer: Pointer) -> Poin
     return values
 
 
-_FETCHERS: dict[type, Any] = {Walk: fetch_walk, Uniforms: _fetch_uniforms, Draws: _fetch_draws}
+def _fetch_remembered(source: Remembered, first: int, count: int, buffer: Pointer) -> Pointer:
+    if period_of(source.walk) <= TILE:
+        return at(source.values, first % period_of(source.walk))
+    return fetch(source.walk, first, count, buffer)
+
+
+_FETCHERS: dict[type, Any] = {
+    Remembered: _fetch_remembered,
+    Walk: fetch_walk,
+    Uniforms: _fetch_uniforms,
+    Draws: _fetch_draws,
+}

@@ -51,6 +51,12 @@ def has_two_axes(walk: Walk) -> bool:
     return walk.axes[2] != _ENDLESS and walk.axes[4] == _ENDLESS
 
 
+@inlined
+def period_of(walk: Walk) -> int:
+    """After how many values a broadcast vector repeats. For other arrays that is never."""
+    return walk.axes[0] if has_two_axes(walk) and walk.axes[3] == 0 else _ENDLESS
+
+
 def fetch_walk(walk: Walk, first: int, count: int, buffer: Pointer) -> Pointer:
     if walk.axes[1] == 1 and walk.axes[2] == _ENDLESS:
         return at(walk.memory, walk.start + first)
@@ -83,7 +89,7 @@ def _gather(memory: Pointer, axes: Pointer, first: int, count: int, buffer: Poin
 def _copy_lines(
     memory: Pointer, lines: int, line_stride: int, length: int, stride: int, buffer: Pointer
 ) -> None:
-    """It may write up to WIDTH more values."""
+    """It may write up to LANES more values."""
     side_by_side = lines // WIDTH * WIDTH if line_stride == 1 and length >= WIDTH else 0
     for line in range(0, side_by_side, WIDTH):
         for i in range(0, length, WIDTH):
@@ -96,8 +102,10 @@ def _copy_lines(
             for i in range(0, length, WIDTH):
                 store(target, i, load_until(source, i, length, WIDTH))
         elif stride == 0:
-            for i in range(0, length, WIDTH):
-                store(target, i, splat(source[0], WIDTH))
+            value = source[0]
+            store(target, 0, splat(value, WIDTH))
+            for i in range(WIDTH, length, LANES):
+                store(target, i, splat(value, LANES))
         else:
             whole = length // WIDTH * WIDTH
             for i in range(0, whole, WIDTH):
