@@ -7,7 +7,7 @@ fast, and still rounds only its result.
 import math
 
 from .._jit.compile import inlined, subroutine
-from .._jit.lanes import HAS_FMA, Lanes, by_precision, fma, is_single, like, where, widen
+from .._jit.lanes import HAS_FMA, Lanes, by_precision, fma, is_single, like, maximum, where, widen
 from .._jit.shuffles import surely_all
 from .elementary import add_exactly
 
@@ -23,8 +23,12 @@ def standardise(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
         if surely_all(is_ordinary):
             return z
         return where(is_ordinary, z, like((widen(x) - widen(loc)) / widen(scale), z))
-    if is_single(model):
+    if is_single(x) and is_single(loc):
         return like(divide(widen(x) - widen(loc), widen(scale), model), model)
+    if is_single(model):
+        # The gap may be as tiny as the scale, so both are lifted.
+        lift = where(widen(scale) < 2.0**-800, 2.0**300, 1.0)
+        return like(divide((widen(x) - widen(loc)) * lift, widen(scale) * lift, model), model)
     room = _headroom(widen(scale))
     return like(fma(widen(x), room, -(widen(loc) * room)) / (widen(scale) * room), model)
 
@@ -34,7 +38,7 @@ def unstandardise(z: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
     """loc + scale * z, in the type of `z`."""
     if HAS_FMA and is_single(z) and is_single(loc) and is_single(scale):
         return fma(like(scale, z), z, like(loc, z))
-    if is_single(z) or is_single(loc) or is_single(scale):
+    if HAS_FMA or is_single(z):
         return like(fma(widen(scale), widen(z), widen(loc)), z)
     room = _headroom(widen(scale))
     return like((widen(loc) * room + widen(scale) * room * widen(z)) * (1 / room), z)
@@ -44,9 +48,8 @@ def unstandardise(z: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
 def divide(value: Lanes, scale: Lanes, model: Lanes) -> Lanes:
     """value / scale in the type of `scale`, and as precise as a result like `model` needs."""
     if is_single(model) and not is_single(scale):
-        # A single hides the rounding of a reciprocal, which this room keeps finite.
-        room = like(where(scale < 2.0**-1000, 2.0**100, 1.0), scale)
-        return like(value, scale) * room * (1 / (scale * room))
+        # A single hides the rounding of a reciprocal, and overflows long before this bound.
+        return like(value, scale) * (1 / maximum(scale, 2.0**-1000))
     return like(value, scale) / scale
 
 
