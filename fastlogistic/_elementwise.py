@@ -82,6 +82,6 @@ def _operand(name: str, value: Any) -> Any:
     """A number or an array that compiled code can read: `value` itself, if it is one."""
     if type(value) in _NUMBERS:
         return value
-    return (
-        float(value) if isinstance(value, (float, int)) else _checks.real_array(name, value, _FEW)
-    )
+    if isinstance(value, (float, int)):
+        return float(value)
+    return _checks.real_array(name, value, _FEW)
