@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _checks, _seeds, fitting, sampling, streaming
-from ._elementwise import fits_into
 from ._extras import needs
 from ._jit.threads import single_threaded
 from ._kernels.estimators import ESTIMATORS
 from ._kernels.reduction import Sample
 from ._kernels.regression import small
 from ._kernels.regression.state import Model, Solver, solver_in
+from ._outputs import fits_into
 from .regression import Regression, inputs, solving
 from .regression.diagnosis import failure
 from .regression.fitting import regression_from

@@ -9,7 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks, _labels
-from ._formulas.estimates import COUNT, LEAST_FREEDOM, NOTHING_HELD, STATUS, Held
+from ._formulas.estimates import (
+    CORRELATION,
+    COUNT,
+    LEAST_FREEDOM,
+    LOC,
+    LOC_SE,
+    LOGLIK,
+    NOTHING_HELD,
+    SCALE,
+    SCALE_SE,
+    STATUS,
+    Held,
+)
 from ._formulas.status import Status
 from ._frozen import Frozen, read_only
 from ._kernels.batch import fit_rows
@@ -193,8 +205,8 @@ def _fit(estimate: Any, n: Any, status: Any, method: str) -> Fit:
     """A frozen dataclass's own constructor takes longer than fitting a thousand values."""
     result = object.__new__(Fit)
     fields = result.__dict__
-    fields["loc"], fields["scale"] = estimate[0], estimate[1]
-    fields["loc_se"], fields["scale_se"] = estimate[2], estimate[3]
-    fields["correlation"], fields["loglik"] = estimate[4], estimate[5]
+    fields["loc"], fields["scale"] = estimate[LOC], estimate[SCALE]
+    fields["loc_se"], fields["scale_se"] = estimate[LOC_SE], estimate[SCALE_SE]
+    fields["correlation"], fields["loglik"] = estimate[CORRELATION], estimate[LOGLIK]
     fields["n"], fields["status"], fields["method"] = n, status, method
     return result

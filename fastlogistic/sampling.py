@@ -127,7 +127,7 @@ def _compiled_draw(key: Any, stream: Any, index: Any) -> Any:
 
 def _counters(name: str, value: Any) -> np.ndarray:
     array = np.asarray(value)
-    if array.dtype.kind not in "iu" or (array.size and (array.min() if array.ndim else value) < 0):
+    if array.dtype.kind not in "iu" or array.min(initial=0) < 0:
         raise ValueError(f"{name} must hold integers from 0 to 2**64 - 1")
     return array.astype(np.int64, copy=not array.flags.aligned)
 

@@ -203,13 +203,13 @@ def test_float32_parameters_cost_no_digits(name):
         x = fl.sample(3001, loc, scale, seed=2, dtype=np.float32)
     for operands in (x, loc, scale), (x, 0.1, scale), (0.1, loc, scale), (x, loc, 0.1):
         found = function(*operands)
-        # With numbers as parameters, z is worked out in float64.
-        triples = np.broadcast(*operands)
-        right = [function(np.float32([v]), float(a), float(b))[0] for v, a, b in triples]
         if type(operands[0]) is float:
             right = function(0.1, loc.astype(float), scale.astype(float))
             tolerance = 2e-5
         else:
+            # With numbers as parameters, z is worked out in float64.
+            triples = np.broadcast(*operands)
+            right = [function(np.float32([v]), float(a), float(b))[0] for v, a, b in triples]
             tolerance = 3e-7
         assert found.dtype == np.float32
         with np.errstate(over="ignore"):
