@@ -44,13 +44,19 @@ PARAMETERS = {
     "array loc": lambda n: (n, n, None),
     "array loc and scale": lambda n: (n, n, n),
     "broadcast": lambda n: ((n // 60, 1), 60, 60),
+    "broadcast over 5": lambda n: ((n // 5, 1), 5, 5),
+    "one x": lambda n: (None, n, n),
+}
+OUTS = {
+    "strided out": lambda n: np.empty(2 * n)[::2],
+    "float32 out": lambda n: np.empty(n, np.float32),
 }
 rng = np.random.default_rng(1)
 
 
-def survey(name, n, build, **arguments):
+def survey(name, n, build, width=1, **arguments):
     """The floor is twice any peer from 3,000 values up, and scipy.stats below that."""
-    case("survey", f"{name}, n={n:,}", 2 if n >= 3000 else 1, n=n, **arguments)(build)
+    case("survey", f"{name}, n={n:,}", 2 if n * width >= 3000 else 1, n=n, **arguments)(build)
 
 
 def tolerant(ours, peers, **options):
@@ -100,7 +106,7 @@ def gradient(n, dtype):
 
 def parameters(n, function, form, dtype):
     x, loc, scale = (
-        2.0 if shape is None else fl.uniform(shape, seed=k, dtype=dtype)
+        0.75 if shape is None else fl.uniform(shape, seed=k, dtype=dtype)
         for k, shape in enumerate(PARAMETERS[form](n))
     )
     in_numpy = {
@@ -113,6 +119,37 @@ def parameters(n, function, form, dtype):
     in_stats, ours = getattr(stats.logistic, function), getattr(fl, function)
     peers = {"scipy.stats": lambda: in_stats(x, loc, scale), "NumPy": in_numpy[function]}
     return tolerant(lambda: ours(x, loc, scale), peers)
+
+
+def density_with_numbers(n):
+    x = fl.sample(n, seed=1, dtype=np.float32)
+    peers = {"NumPy": lambda: IN_NUMPY["pdf"]((x - 1) / 2) / 2}
+    return tolerant(lambda: fl.pdf(x, 1, 2), peers)
+
+
+def from_list(n):
+    x = fl.sample(n, seed=1).tolist()
+    return tolerant(lambda: fl.cdf(x), {"NumPy": lambda: IN_NUMPY["cdf"](np.array(x))})
+
+
+def awkward_out(n, make):
+    x, ours, theirs = fl.sample(n, seed=1), make(n), make(n)
+    peers = {"NumPy": lambda: np.divide(1, 1 + np.exp(-x), out=theirs)}
+    return tolerant(lambda: fl.cdf(x, out=ours), peers)
+
+
+def weighted_rows(n):
+    x, weights = fl.sample((n // 10, 10), seed=1), 1 + fl.uniform(10, seed=2)
+
+    def in_numpy():
+        mean = np.average(x, 1, weights)
+        variance = np.average((x - mean[:, None]) ** 2, 1, weights) / (1 - 1 / weights.sum())
+        return mean, np.sqrt(3 * variance) / np.pi
+
+    return tolerant(
+        lambda: ((found := fl.fit(x, axis=1, weights=weights)).loc, found.scale),
+        {"NumPy": in_numpy},
+    )
 
 
 def generating_function(n):
@@ -137,13 +174,16 @@ def draws(n, dtype, arrays=False):
     )
 
 
-def uniforms(n):
+def uniforms(n, seed=1, into=False):
+    ours, theirs = (np.empty(n) if into else None for _ in range(2))
     peers = (
-        {"NumPy": lambda: rng.random(n)}
+        {"NumPy": lambda: rng.random(n, out=theirs)}
         if n >= 3000
         else {"scipy.stats": lambda: stats.uniform.rvs(size=n, random_state=rng)}
     )
-    return Contest(lambda: fl.uniform(n, seed=1), peers, atol=3 / n**0.5, digest=mean_and_sd)
+    return Contest(
+        lambda: fl.uniform(n, seed=seed, out=ours), peers, atol=3 / n**0.5, digest=mean_and_sd
+    )
 
 
 def moments(n, dtype, layout=np.asarray):
@@ -241,23 +281,25 @@ def classifier(n, predict):
     return tolerant(lambda: ours.fit(X, y).coef_, {"scikit-learn": lambda: theirs.fit(X, y).coef_})
 
 
-def prediction(n):
+def prediction(n, form=np.asarray):
+    X, y = correlated(n, 7)
+    found, held = fl.regress(X, y), form(X)
+    peers = {"SciPy": lambda: special.expit(X @ found.coef[1:] + found.coef[0])}
+    return tolerant(lambda: found.predict_proba(held), peers)
+
+
+def classes(n):
     X, y = correlated(n, 7)
     found = fl.regress(X, y)
-    peers = {"SciPy": lambda: special.expit(X @ found.coef[1:] + found.coef[0])}
-    return tolerant(lambda: found.predict_proba(X), peers)
+    peers = {"NumPy": lambda: (X @ found.coef[1:] + found.coef[0] > 0).astype(np.int64)}
+    return tolerant(lambda: found.predict(X), peers)
 
 
 for n in SIZES:
     huge = n > 10**7
     for dtype in DTYPES:
         kind = dtype.__name__
-        functions = (
-            ("cdf", "ppf")
-            if huge
-            else ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf")
-        )
-        for function in functions:
+        for function in "pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf":
             survey(f"{function}, {kind}", n, pointwise, function=function, dtype=dtype)
         survey(f"sample, {kind}", n, draws, dtype=dtype)
         if n > 1:
@@ -280,6 +322,13 @@ for n in 3000, 33_300, 999_000:
     for function, form, dtype in product(("cdf", "logsf", "logpdf", "ppf"), PARAMETERS, DTYPES):
         name = f"{function}, {form}, {dtype.__name__}"
         survey(name, n, parameters, function=function, form=form, dtype=dtype)
+    for name, make in OUTS.items():
+        survey(f"cdf, {name}", n, awkward_out, make=make)
+    survey("cdf, list", n, from_list)
+    survey("pdf, loc and scale, float32", n, density_with_numbers)
+    survey("uniform, Generator as seed", n, uniforms, seed=rng)
+    survey("uniform, out=", n, uniforms, into=True)
+    survey("fit moments, weighted rows of 10", n, weighted_rows)
     survey("mgf", n, generating_function)
     survey("draw", n, single_draws)
     survey("sample, array loc", n, draws, dtype=np.float64, arrays=True)
@@ -306,4 +355,8 @@ for n in 100, 3000, 100_003:
     survey("sklearn predict_proba", n, classifier, predict=True)
     if n >= 3000:
         survey("linear_probability", n, least_squares)
-        survey("predict_proba", n, prediction)
+
+for n in 430, 3000, 100_003:  # 430 rows hold 3,000 values
+    survey("predict_proba", n, prediction, width=7)
+    survey("predict_proba, pandas", n, prediction, width=7, form=pd.DataFrame)
+    survey("predict", n, classes, width=7)
