@@ -16,59 +16,72 @@ from numba import types
 from numba.core import cgutils
 
 from .compile import Function, dispatcher, full_name, named, primitive, subroutine
-from .entry import entry, routine
-from .memory import at, stack
-from .threads import MOST_THREADS, Congestion, pool_is_safe, thread_count
+from .entry import entry
+from .lanes import call_llvm
+from .memory import Pointer, stack
+from .threads import MOST_THREADS, Congestion, may_use_pool, thread_count
 
-# Times are in nanoseconds of one core's work.
-_WORTH_THE_POOL = 12_000
+#: Times are in nanoseconds of one core's work.
+WORTH_THE_POOL = 7_000
 _WORTH_NEW_THREADS = 500_000
 _BETWEEN_INTERRUPTS = 20_000_000
 _PARCEL_WORDS = 128
-_NO_PARCEL = np.empty(0)
+# The last word of a parcel is set by any thread that meets a flaw.
+_FLAW = _PARCEL_WORDS - 1
+_NO_POOL = 0
 _TASK_ARGUMENTS = (types.CPointer(types.float64), types.intp, types.intp, types.intp)
 _congestion = Congestion()
 
 
 class Kernel:
-    """Decorates `body(worker, first, last, *args)`, which does tasks `first` to `last - 1`."""
+    """Decorates `body(worker, first, last, *args)`, which does tasks `first` to `last - 1`.
+
+    A body that checks its data as it goes returns whether it met a flaw.
+    """
 
     def __init__(self, body: Function, variant: str = "") -> None:
         self.body = subroutine(named(body, variant))
 
-    def run(self, tasks: int, cost: float, args: tuple[Any, ...]) -> None:
-        """Do all tasks, each of about `cost` ns, and return to Python often enough for Ctrl-C."""
+    def run(self, tasks: int, cost: float, args: tuple[Any, ...]) -> bool:
+        """Do all tasks, each of about `cost` ns. Says whether any met a flaw."""
         work = tasks * cost
-        if tasks < 2 or work < _WORTH_THE_POOL or _congestion.advises_against(work):
-            self._enter((_NO_PARCEL, tasks, args))
-            return
-        parcel = np.empty(_PARCEL_WORDS)
-        address = self._enter((parcel, 0, args))
-        threads = thread_count()
-        stride = threads * max(1, int(_BETWEEN_INTERRUPTS / cost))
+        if tasks < 2 or work < WORTH_THE_POOL or _congestion.advises_against(work):
+            return self._enter((_NO_POOL, 0, 0, tasks, args))
+        if work <= _BETWEEN_INTERRUPTS:
+            return self._run_together(0, tasks, work, args)
+        # Python must get its turn often enough to notice Ctrl-C.
+        stride, flawed = thread_count() * max(1, int(_BETWEEN_INTERRUPTS / cost)), False
         for first in range(0, tasks, stride):
             count = min(stride, tasks - first)
-            workers = min(threads, count)
-            if workers > 1 and pool_is_safe():
-                started = time.monotonic_ns()
-                _pooled()(address, parcel, workers, first, count)
-                _congestion.observe(count * cost, started)
-            elif workers > 1 and count * cost > _WORTH_NEW_THREADS:
-                _run_on_new_threads(address, parcel, workers, first, count)
-            else:
-                _run_share(address, parcel, 0, first, first + count)
+            flawed |= self._run_together(first, first + count, count * cost, args)
+        return flawed
+
+    def _run_together(self, first: int, last: int, work: float, args: Any) -> bool:
+        if may_use_pool():
+            pool, enter, started = _pool(), self._enter, time.monotonic_ns()
+            flawed = enter((pool, 0, first, last, args))
+            _congestion.observe(work, started)
+            return flawed
+        workers = min(thread_count(), last - first) if work > _WORTH_NEW_THREADS else 1
+
+        def run_share(worker: int) -> bool:
+            return self._enter((_NO_POOL, worker, *_share(worker, workers, first, last), args))
+
+        return run_share(0) if workers == 1 else _on_new_threads(run_share, workers)
 
     @functools.cached_property
     def _enter(self) -> Function:
         body = self.body
 
-        def enter(parcel: Any, tasks: int, args: Any) -> int:
-            """Pack the parcel for threads to use, or without one do all tasks at once."""
-            packed = at(parcel, 0) if parcel.shape[0] else stack(_PARCEL_WORDS)
-            address = _pack_for(body, packed, args)
-            if tasks:
-                _call(address, packed, 0, 0, tasks)
-            return address
+        def enter(pool: int, worker: int, first: int, last: int, args: Any) -> bool:
+            parcel = stack(_PARCEL_WORDS)
+            task = _pack_for(body, parcel, args)
+            parcel[_FLAW] = 0.0
+            if pool != _NO_POOL:
+                _call(pool, parcel, task, first, last)
+            elif first < last:
+                _call(task, parcel, worker, first, last)
+            return parcel[_FLAW] != 0
 
         return entry(subroutine(named(enter, full_name(body))))
 
@@ -78,37 +91,46 @@ def scratch(tasks: int, size: int) -> np.ndarray:
     return np.empty((tasks if tasks < MOST_THREADS else MOST_THREADS, size + 16))
 
 
-@routine
-def _run_share(address: int, parcel: Any, worker: int, first: int, last: int) -> None:
-    _call(address, at(parcel, 0), worker, first, last)
-
-
 @functools.cache
-def _pooled() -> Function:
-    def run(address: int, parcel: Any, workers: int, first: int, count: int) -> None:
+def _pool() -> int:
+    """The parallel loop's address. It is called like a task, with a task in place of a worker."""
+
+    def share_out(parcel: Pointer, task: int, first: int, last: int) -> None:
+        workers = min(_threads_allowed(), last - first)
         for share in numba.prange(workers):
             worker = np.intp(share)
-            start, stop = _share(worker, workers, first, count)
-            _call(address, at(parcel, 0), worker, start, stop)
+            start, stop = _share(worker, workers, first, last)
+            _call(task, parcel, worker, start, stop)
 
-    return dispatcher(run, f"{__name__}.pooled", parallel=True, _nrt=True)
+    loop = dispatcher(share_out, f"{__name__}.pool", parallel=True, _nrt=True)
+    loop.compile(_TASK_ARGUMENTS)
+    compiled = loop.overloads[_TASK_ARGUMENTS]
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
-def _run_on_new_threads(address: int, parcel: Any, workers: int, first: int, count: int) -> None:
+def _on_new_threads(run_share: Function, workers: int) -> bool:
     from concurrent.futures import ThreadPoolExecutor  # few programs get here
 
-    def run(worker: int) -> None:
-        _run_share(address, parcel, worker, *_share(worker, workers, first, count))
-
     with ThreadPoolExecutor(workers - 1) as pool:
-        others = pool.map(run, range(1, workers))
-        run(0)
-        list(others)
+        others = pool.map(run_share, range(1, workers))
+        return any([run_share(0), *others])
 
 
 @subroutine
-def _share(worker: int, workers: int, first: int, count: int) -> tuple[int, int]:
+def _share(worker: int, workers: int, first: int, last: int) -> tuple[int, int]:
+    count = last - first
     return first + count * worker // workers, first + count * (worker + 1) // workers
+
+
+@primitive
+def _threads_allowed(typer: Any) -> Any:
+    """`numba.get_num_threads`, found by name as `prange` finds it, so that it can be cached."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        count = call_llvm(builder, "get_num_threads", cgutils.intp_t, [])
+        return builder.trunc(count, cgutils.int32_t)
+
+    return types.int32(), emit
 
 
 @primitive
@@ -118,7 +140,7 @@ def _pack_for(typer: Any, body: Any, parcel: Any, args: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         layout = values[2].type
-        assert context.get_abi_sizeof(layout) <= 8 * _PARCEL_WORDS
+        assert context.get_abi_sizeof(layout) <= 8 * _FLAW
         builder.store(values[2], builder.bitcast(values[1], layout.as_pointer()), align=8)
 
         task = ir.Function(builder.module, _task_type(context), builder.function.name + ".task")
@@ -128,7 +150,10 @@ def _pack_for(typer: Any, body: Any, parcel: Any, args: Any) -> Any:
         packed, *share = context.call_conv.get_arguments(task)
         unpacked = inside.load(inside.bitcast(packed, layout.as_pointer()), align=8)
         arguments = [*share, *cgutils.unpack_tuple(inside, unpacked)]
-        context.get_function(body, body_signature)(inside, arguments)
+        flawed = context.get_function(body, body_signature)(inside, arguments)
+        if body_signature.return_type == types.boolean:
+            with inside.if_then(flawed):
+                inside.store(ir.DoubleType()(1.0), inside.gep(packed, [cgutils.intp_t(_FLAW)]))
         context.call_conv.return_native_none(inside)
         return builder.ptrtoint(task, cgutils.intp_t)
 

@@ -58,9 +58,9 @@ def thread_count() -> int:
     return numba.get_num_threads()
 
 
-def pool_is_safe() -> bool:
+def may_use_pool() -> bool:
     """GNU OpenMP dies in a forked child, and the workqueue aborts if two threads enter it."""
-    if _forked(os.getpid()):
+    if MOST_THREADS == 1 or _alone.get() or _forked(os.getpid()):
         return False
     return _threading_layer() != "workqueue" or (
         threading.current_thread() is threading.main_thread() and threading.active_count() == 1
