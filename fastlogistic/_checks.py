@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from ._jit.sequences import read_numbers
+
 #: Counts are summed as doubles, which are exact up to here.
 MOST_VALUES = 2**53
 DOUBLE, SINGLE = np.dtype(np.float64), np.dtype(np.float32)
 FLOATS = frozenset((DOUBLE, SINGLE))
+_DEEPEST, _WORTH_COMPILING = 8, 256
 
 
 def real_array(name: str, value: Any, few: int = 1 << 16) -> np.ndarray:
@@ -47,8 +50,8 @@ def _to_array(name: str, value: Any) -> np.ndarray:
         value = value.values  # pandas gives these several times faster than its __array__ does
     elif type(value).__module__.startswith("polars.series"):
         value = value.to_numpy()  # likewise
-    elif isinstance(value, (list, tuple)) and _are_plain(value):
-        return np.fromiter(value, np.float64, len(value))
+    elif isinstance(value, (list, tuple)) and (plain := _from_plain_numbers(value)) is not None:
+        return plain
     elif value is None:
         raise TypeError(f"{name} must hold real numbers, not None")
     elif hasattr(type(value), "tocsr"):
@@ -59,6 +62,22 @@ def _to_array(name: str, value: Any) -> np.ndarray:
         return np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
         raise ValueError(f"{name} cannot be read as an array: {error}") from None
+
+
+def _from_plain_numbers(items: Any) -> np.ndarray | None:
+    """An array, if nested lists or tuples make one and hold only Python's own numbers."""
+    shape: list[int] = []
+    first = items
+    while type(first) in (list, tuple) and first and len(shape) < _DEEPEST:
+        shape.append(len(first))
+        first = first[0]
+    if math.prod(shape) < _WORTH_COMPILING:
+        return np.fromiter(items, np.float64, len(items)) if _are_plain(items) else None
+    try:
+        array = np.empty(shape)
+    except (MemoryError, ValueError):  # the first items of a ragged list can promise too much
+        return None
+    return array if read_numbers(items, array) else None
 
 
 def _are_plain(items: Any) -> bool:

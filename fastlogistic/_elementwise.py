@@ -3,53 +3,50 @@
 from typing import Any
 
 import numpy as np
-from numpy import float64, ndarray
+from numpy import float32, float64, ndarray
 
 from . import _checks
-from ._checks import DOUBLE, SINGLE
-from ._formulas import logistic
+from ._checks import FLOATS, SINGLE
 from ._formulas.scaling import unstandardise
 from ._jit.compile import Function
-from ._kernels.pointwise import apply
-from ._kernels.shortcuts import MOST_BYTES, SHORTCUTS, learn_shortcut
+from ._kernels.pointwise import QUANTILES, apply
+from ._kernels.shortcuts import LATEST, by_any_shortcut, learn_shortcut
 from ._outputs import check_out, deliver, fits_into, target_for
 
 _NUMBERS = frozenset((float, int, np.float64, np.float32))
 # These kernels compile quickly, so integers soon deserve their own.
 _FEW = 2048
-_QUANTILES = logistic.ppf, logistic.isf
 
 
 def evaluate(formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: Any) -> Any:
     """Return the formula's result, or a tuple of them. `outs` has an array or None for each."""
-    for shortcut in SHORTCUTS[formula]:
-        result = shortcut((x, loc, scale, outs))
-        if type(result) is ndarray and result.nbytes <= MOST_BYTES:
-            return result
-        if type(result) is float:
-            return float64(result)
-        if result is not NotImplemented and result is not None:
-            results = result if type(result) is tuple else (result,)
-            if results[0].nbytes > MOST_BYTES:
-                _fill(formula, x, loc, scale, results)
-            return result
+    arguments = x, loc, scale, outs
+    shortcut, precision = LATEST[formula]
+    if (outcome := shortcut(arguments)) is NotImplemented:
+        outcome, precision = by_any_shortcut(formula, arguments)
+    if type(outcome) is tuple:
+        result, is_done = outcome
+        if not is_done:
+            _fill(formula, precision, x, loc, scale, result if len(outs) > 1 else (result,))
+        return result
+    if type(outcome) is float:
+        return float64(outcome)
     # Converting and learning each happen once, and then give the shortcuts another try.
     operands = _operand(name, x), _operand("loc", loc), _operand("scale", scale)
     if operands[0] is not x or operands[1] is not loc or operands[2] is not scale:
         return evaluate(formula, name, *operands, outs)
     # A float or an int, np.float64 included, has no say in the result's dtype.
     dtypes = {operand.dtype for operand in operands if not isinstance(operand, (float, int))}
-    dtype = SINGLE if dtypes == {SINGLE} else DOUBLE
-    if learn_shortcut(formula, operands, outs, dtype):
+    precision = float32 if dtypes == {SINGLE} else float64
+    if learn_shortcut(formula, operands, outs, precision):
         return evaluate(formula, name, *operands, outs)
-    results = _by_general_rules(formula, name, x, loc, scale, outs, dtype)
+    results = _by_general_rules(formula, precision, name, x, loc, scale, outs)
     return results if len(results) > 1 else results[0]
 
 
 def _by_general_rules(
-    formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: Any, dtype: np.dtype
+    formula: Function, precision: type, name: str, x: Any, loc: Any, scale: Any, outs: Any
 ) -> tuple[Any, ...]:
-    _checks.positive("scale", scale if type(scale) is ndarray else float(scale))
     shape = np.shape(x)
     if type(loc) is ndarray or type(scale) is ndarray:
         shape = _checks.broadcast_shape(**{name: x}, loc=loc, scale=scale)
@@ -59,23 +56,31 @@ def _by_general_rules(
     for out in given:
         if out.shape != shape:
             raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
+    if given or 0 in shape:  # the kernel checks the scales that it reads, but only as it writes
+        _checks.positive("scale", scale if type(scale) is ndarray else float(scale))
 
     is_whole = len(shape) > 1 and np.shape(x) == shape
     order = "F" if is_whole and 0 < abs(x.strides[0]) < abs(x.strides[-1]) else "C"
+    # The kernel rounds to any one dtype as it stores.
+    wanted = {np.dtype(precision) if out is None else out.dtype for out in outs}
+    dtype = wanted.pop() if len(wanted) == 1 and wanted <= FLOATS else np.dtype(precision)
     targets = tuple([target_for(out, shape, dtype, order, (x, loc, scale)) for out in outs])
-    _fill(formula, x, loc, scale, targets)
+    _fill(formula, precision, x, loc, scale, targets)
     return tuple(map(deliver, targets, outs))
 
 
-def _fill(formula: Function, x: Any, loc: Any, scale: Any, targets: tuple[Any, ...]) -> None:
-    if formula in _QUANTILES and type(x) is ndarray and 0 < 4 * x.size <= targets[0].size:
+def _fill(
+    formula: Function, precision: type, x: Any, loc: Any, scale: Any, targets: tuple[Any, ...]
+) -> None:
+    if formula in QUANTILES and type(x) is ndarray and 0 < 4 * x.size <= targets[0].size:
         # The costly step needs no parameter, so it runs before a small input is broadcast.
-        standard = np.empty(x.shape, targets[0].dtype)
-        apply(formula, x, 0.0, 1.0, (standard,))
+        standard: ndarray = np.empty(x.shape, precision)
+        apply(formula, precision, x, 0.0, 1.0, (standard,))
         formula, x = unstandardise, standard
     loc = loc if type(loc) is ndarray and loc.ndim else float(loc)
     scale = scale if type(scale) is ndarray and scale.ndim else float(scale)
-    apply(formula, float(x) if type(x) is int else x, loc, scale, targets)
+    if apply(formula, precision, float(x) if type(x) is int else x, loc, scale, targets):
+        _checks.positive("scale", scale)
 
 
 def _operand(name: str, value: Any) -> Any:

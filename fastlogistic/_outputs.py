@@ -24,7 +24,7 @@ def target_for(
     out: Any, shape: tuple[int, ...], dtype: np.dtype, order: Any, operands: Any
 ) -> np.ndarray:
     """`out` if the kernel can safely write straight into it, and otherwise a new array."""
-    if out is None or out.dtype != dtype or not (out.flags[order] and out.flags.aligned):
+    if out is None or out.dtype != dtype or not out.flags.aligned:
         return np.empty(shape, dtype, order)
     for operand in operands:
         if type(operand) is np.ndarray and _overlap_partly(out, operand):

@@ -154,7 +154,7 @@ def _draws(
         return target
     target = _target(size, dtype, out, loc, scale)
     uniforms = _seeds.uniforms(target.size, seed, stream, offset)
-    apply(formulas[target.itemsize], uniforms, loc, scale, (target,))
+    apply(formulas[target.itemsize], np.float64, uniforms, loc, scale, (target,))
     return deliver(target, out)
 
 

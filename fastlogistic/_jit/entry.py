@@ -28,14 +28,14 @@ def compiler_of(function: Function, **options: Any) -> Function:
     return lambda args: compiled.compile((_ArgumentsType(type_of(args)),))
 
 
-def entry(function: Function) -> Function:
+def entry(function: Function, **options: Any) -> Function:
     """Let Python call a subroutine with one tuple of arguments.
 
     They can be tuples, numbers, None, and arrays in native byte order that are aligned or
     contiguous.
     """
     variants: list[Function] = []
-    compiler = functools.cache(lambda: compiler_of(function))
+    compiler = functools.cache(lambda: compiler_of(function, **options))
 
     def call(args: tuple[Any, ...]) -> Any:
         for variant in variants:

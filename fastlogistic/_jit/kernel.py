@@ -22,7 +22,7 @@ from .memory import Pointer, stack
 from .threads import MOST_THREADS, Congestion, may_use_pool, thread_count
 
 #: Times are in nanoseconds of one core's work.
-WORTH_THE_POOL = 7_000
+WORTH_THE_POOL = 9_000
 _WORTH_NEW_THREADS = 500_000
 _BETWEEN_INTERRUPTS = 20_000_000
 _PARCEL_WORDS = 128

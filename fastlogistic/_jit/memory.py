@@ -157,6 +157,19 @@ def store(typer: Any, memory: Any, index: Any, x: Any) -> Any:
 
 
 @primitive
+def store_every(typer: Any, memory: Any, index: Any, stride: Any, x: Any) -> Any:
+    """Store lanes from `index` on, `stride` apart."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values)
+        for lane in range(x.count):
+            builder.store(builder.extract_element(values[3], cgutils.int32_t(lane)), address)
+            address = builder.gep(address, [values[2]])
+
+    return types.none(memory, types.intp, types.intp, x), emit
+
+
+@primitive
 def load_until(typer: Any, memory: Any, index: Any, end: Any, count: Any = None) -> Any:
     """`count` values (LANES by default) as `load` gives them, but zeros from `end` on."""
     lanes = LanesType(memory.dtype, count.literal_value if count else LANES)

@@ -68,7 +68,7 @@ class Reader:
 
     def read(self, kind: Any, value: Any) -> Any:
         builder, context, python = self._builder, self._unboxer.context, self._unboxer.pyapi
-        self._require_among(_word(builder, value, object.__basicsize__ - _WORD), _classes(kind))
+        self._require_among(class_of(builder, value), _classes(kind))
         if isinstance(kind, types.BaseTuple):
             (size,) = _fields(builder, value, cgutils.intp_t)
             self._require(builder.icmp_signed("==", size, size.type(len(kind))))
@@ -85,8 +85,21 @@ class Reader:
             regular = builder.and_(array.flags, array.flags.type(ALIGNED | CONTIGUOUS))
             self._require(cgutils.is_true(builder, regular))
             return array._getvalue()
-        quick = {types.float64: python.float_as_double, types.int64: python.long_as_longlong}
+        quick = {types.float64: self._double, types.int64: python.long_as_longlong}
         return quick[kind](value) if kind in quick else self._unboxer.unbox(kind, value).value
+
+    def _double(self, value: Any) -> Any:
+        """For an int, `PyFloat_AsDouble` would first make a float."""
+        builder, python = self._builder, self._unboxer.pyapi
+        is_int = builder.icmp_unsigned(
+            "==", class_of(builder, value), python.get_c_object(symbol_of(int))
+        )
+        kind = ir.FunctionType(ir.DoubleType(), [_POINTER])
+        of_int, of_float = (
+            cgutils.get_or_insert_function(builder.module, kind, f"Py{name}_AsDouble")
+            for name in ("Long", "Float")
+        )
+        return builder.call(builder.select(is_int, of_int, of_float), [value])
 
     def _require_among(self, found: Any, classes: tuple[type, ...]) -> None:
         addresses = (self._unboxer.pyapi.get_c_object(symbol_of(cls)) for cls in classes)
@@ -97,6 +110,10 @@ class Reader:
         onward = self._builder.append_basic_block("onward")
         self._builder.cbranch(condition, onward, self._decline)
         self._builder.position_at_end(onward)
+
+
+def class_of(builder: Any, value: Any) -> Any:
+    return _word(builder, value, object.__basicsize__ - _WORD)
 
 
 def _word(builder: Any, value: Any, offset: int) -> Any:

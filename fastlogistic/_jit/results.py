@@ -18,11 +18,11 @@ _NEW_ARRAY, _NEW_ARRAY_SLOT = f"{__name__}.PyArray_New", 93
 
 @primitive
 def results_in(typer: Any, outs: Any, model: Any, ndim: Any, shape: Any, is_fortran: Any) -> Any:
-    """`outs`, with a new array of numbers like `model` for each None.
+    """`outs`, or if they are all None, new arrays of numbers like `model`.
 
     The caller holds the GIL, and must return them to Python.
     """
-    kind = ArrayType(np.dtype(str(model)).type)
+    kind = ArrayType(np.dtype(str(model)).type) if outs[0] == types.none else outs[0]
     results = types.UniTuple(kind, len(outs))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

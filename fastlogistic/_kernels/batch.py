@@ -68,7 +68,7 @@ def _sorted(rows: Sample, batch: tuple[int, ...]) -> Sample:
             np.take_along_axis(values, order, -1), np.take_along_axis(weights, order, -1), n
         )
     if isinstance(values, Draws):
-        apply(logistic.draw, *values, (ordered := np.empty(n),))
+        apply(logistic.draw, np.float64, *values, (ordered := np.empty(n),))
     else:
         ordered = values.flatten("K")
     ordered.sort()

@@ -3,15 +3,9 @@
 import math
 from typing import Any
 
-import numpy as np
-
-from .._jit.arrays import CONTIGUOUS, WRITEABLE, Array, ArrayType, address_of, size_of
-from .._jit.compile import by_type, inlined, subroutine
-from .._jit.lanes import LANES, fma, like, minimum, splat
-from .._jit.memory import Pointer, load, stack
-from .._jit.shuffles import surely_all
-from .sources import TILE, TILE_ROOM, fetch, opened
-from .walks import AXES_ROOM
+from .._jit.arrays import WRITEABLE, Array, address_of, size_of
+from .._jit.compile import inlined, subroutine
+from .._jit.memory import Pointer
 
 
 @inlined
@@ -41,11 +35,9 @@ def is_fortran(x: Array, ndim: int, size: float) -> bool:
 
 
 @inlined
-def can_receive(out: Array, first: Array, ndim: int, shape: Pointer, operands: Any) -> bool:
-    """All outs are written in the order of the first, so they must lie in that order."""
+def can_receive(out: Array, ndim: int, shape: Pointer, operands: Any) -> bool:
     a, b, c = operands
-    fits = out.ndim == ndim and out.flags & first.flags & CONTIGUOUS != 0
-    fits &= out.flags & WRITEABLE != 0
+    fits = out.ndim == ndim and out.flags & WRITEABLE != 0
     for axis in range(ndim if fits else 0):
         fits &= out.shape[axis] == shape[axis]
     return fits and _survives(a, out) and _survives(b, out) and _survives(c, out)
@@ -54,38 +46,21 @@ def can_receive(out: Array, first: Array, ndim: int, shape: Pointer, operands: A
 @subroutine
 def _survives(array: Array, out: Array) -> bool:
     """Whether each value is read before `out` overwrites it: they coincide, or lie apart."""
-    low = high = address_of(array) - address_of(out)
-    coincide = low == 0 and array.ndim == out.ndim and array.itemsize == out.itemsize
+    coincide = address_of(array) == address_of(out)
+    coincide &= array.ndim == out.ndim and array.itemsize == out.itemsize
+    for axis in range(array.ndim if coincide else 0):
+        coincide &= (
+            array.shape[axis] == out.shape[axis] and array.strides[axis] == out.strides[axis]
+        )
+    (low, high), (out_low, out_high) = _bounds(array), _bounds(out)
+    return coincide or high <= out_low or out_high <= low
+
+
+@inlined
+def _bounds(array: Array) -> tuple[int, int]:
+    """The address of the first byte, and of the one after the last."""
+    low = high = address_of(array)
     for axis in range(array.ndim):
-        length, stride = array.shape[axis], array.strides[axis]
-        coincide = coincide and length == out.shape[axis] and stride == out.strides[axis]
-        low, high = low + min((length - 1) * stride, 0), high + max((length - 1) * stride, 0)
-    return coincide or high + array.itemsize <= 0 or low >= size_of(out) * out.itemsize
-
-
-def is_positive(scale: Any) -> Any:
-    """Whether a number, or every number of an array, is positive and finite."""
-
-
-@by_type(is_positive)
-def _pick_check(scale: Any) -> Any:
-    def of_array(scale: Any) -> bool:
-        scales, buffer = opened(scale, scale, 0, stack(AXES_ROOM, 0)), stack(TILE_ROOM)
-        size, all_are = size_of(scale), True
-        for start in range(0, size, TILE):
-            count = min(TILE, size - start)
-            tile, whole = fetch(scales, start, count, buffer), count // LANES * LANES
-            least = probe = splat(one, LANES)
-            for i in range(0, whole, LANES):
-                values = like(load(tile, i, LANES), least)
-                # An infinity or a NaN turns the probe into NaN.
-                least, probe = minimum(values, least), fma(values, 0.0, probe)
-            all_are &= surely_all((least > 0) & (probe == probe))
-            for i in range(whole, count):
-                all_are &= 0 < tile[i] < math.inf
-        return all_are
-
-    if not isinstance(scale, ArrayType):
-        return lambda scale: 0 < scale < math.inf
-    one = np.float32(1) if scale.scalar is np.float32 else 1.0
-    return of_array
+        reach = (array.shape[axis] - 1) * array.strides[axis]
+        low, high = low + min(reach, 0), high + max(reach, 0)
+    return low, high + array.itemsize

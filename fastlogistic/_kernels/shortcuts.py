@@ -5,7 +5,9 @@ arguments and allocates its own results. It returns one of these:
 
 - NotImplemented, for arguments of other types than it was compiled for.
 - None, for arguments that need a temporary array or an error.
-- A float, an array or a tuple of arrays. Beyond MOST_BYTES, they are left for threads to fill.
+- A float, for numbers.
+- An array or a tuple of arrays, and whether it is done. It leaves work that is worth the threads,
+  and any with a bad scale, to `apply`.
 """
 
 import functools
@@ -17,24 +19,39 @@ import numpy as np
 from .._jit.arrays import Array, ArrayType, layout_of
 from .._jit.compile import Function, by_type, named, subroutine
 from .._jit.entry import compiler_of, entry
+from .._jit.kernel import WORTH_THE_POOL
 from .._jit.memory import stack
 from .._jit.results import results_in
 from .pointwise import kernel_of
 from .scalar import on_scalars
-from .screening import broadcast, can_receive, is_fortran, is_positive
+from .scales import is_positive
+from .screening import broadcast, can_receive, is_fortran
 from .sources import TILE, Uniforms
 from .walks import MOST_AXES
 
 #: Beyond these, threads make up for what the pool costs.
-MOST_BYTES, MOST_DRAWS = 3 << 16, 1 << 14
+MOST_DRAWS = 1 << 14
 # Beyond this many values the general rules cost nothing to speak of, and they let go of the GIL.
 _MOST_VALUES = 1 << 22
-#: For each formula, the shortcuts so far, newest first. They take the tuple (x, loc, scale, outs).
-SHORTCUTS: dict[Function, list[Function]] = defaultdict(list)
+#: A function of the tuple (x, loc, scale, outs), and the precision that it works in.
+Shortcut = tuple[Function, type]
+#: For each formula, the shortcut that last took a call.
+LATEST: dict[Function, Shortcut] = defaultdict(lambda: (lambda _: NotImplemented, np.float64))
+_known: dict[Function, list[Shortcut]] = defaultdict(list)
+_RECEIVERS = {type(None)}, {(np.ndarray, np.float64)}, {(np.ndarray, np.float32)}
 _learnt: set[tuple[Any, ...]] = set()
 
 
-def learn_shortcut(formula: Function, operands: Any, outs: Any, dtype: np.dtype) -> bool:
+def by_any_shortcut(formula: Function, arguments: tuple[Any, ...]) -> tuple[Any, type]:
+    """The outcome and the precision of the shortcut that takes such arguments."""
+    for shortcut, precision in _known[formula]:
+        if (outcome := shortcut(arguments)) is not NotImplemented:
+            LATEST[formula] = shortcut, precision
+            return outcome, precision
+    return NotImplemented, np.float64
+
+
+def learn_shortcut(formula: Function, operands: Any, outs: Any, precision: type) -> bool:
     """Compile the shortcut for such arguments, if they suit one and lack it. Says if it did."""
     has_axes = False
     for value in (*operands, *outs):
@@ -44,13 +61,13 @@ def learn_shortcut(formula: Function, operands: Any, outs: Any, dtype: np.dtype)
             has_axes |= value.ndim > 0
     kinds, receivers = tuple(map(_kind, operands)), set(map(_kind, outs))
     if has_axes:
-        suits = receivers in ({type(None)}, {(np.ndarray, dtype.type)})
+        suits = receivers in _RECEIVERS
     else:
         suits = kinds == (float, float, float) and len(outs) == 1 and outs[0] is None
     if not suits or (key := (formula, kinds, receivers.pop())) in _learnt:
         return False
     examples = (0.0 if kind is float else v for kind, v in zip(kinds, operands, strict=True))
-    SHORTCUTS[formula].insert(0, _compiler_of(formula, dtype)((*examples, outs)))
+    _known[formula].append((_compiler_of(formula, precision)((*examples, outs)), precision))
     _learnt.add(key)
     return True
 
@@ -62,25 +79,26 @@ def _kind(value: Any) -> Any:
 
 
 @functools.cache
-def _compiler_of(formula: Function, dtype: np.dtype) -> Function:
-    precision: Any = dtype.type
-
+def _compiler_of(formula: Function, precision: Any) -> Function:
     def of_numbers(x: Any, loc: Any, scale: Any, outs: Any) -> Any:
         return compute_one(x, loc, scale) if is_positive(scale) else None
 
     def of_arrays(x: Any, loc: Any, scale: Any, outs: Any) -> Any:
         layouts, shape = (layout_of(x), layout_of(loc), layout_of(scale)), stack(MOST_AXES, 0)
         ndim, size = broadcast(*layouts, shape)
-        if not (ndim and size <= _MOST_VALUES and is_positive(scale)):
+        if not (ndim and 0 < size <= _MOST_VALUES):
             return None
-        first = layout_of(outs[0])
         for out in outs:
-            if out is not None and not can_receive(layout_of(out), first, ndim, shape, layouts):
+            if out is not None and not can_receive(layout_of(out), ndim, shape, layouts):
                 return None
+        # The kernel checks the scales too, but by then it has written to `out`.
+        if outs[0] is not None and not is_positive(scale):
+            return None
         results = results_in(outs, precision(0), ndim, shape, is_fortran(layouts[0], ndim, size))
-        if size * results[0].itemsize <= MOST_BYTES:
-            compute(0, 0, (int(size) + TILE - 1) // TILE, x, loc, scale, results)
-        return _unwrapped(results)
+        tiles = (int(size) + TILE - 1) // TILE
+        is_quick = tiles * cost_of_tile(x, loc, scale) < WORTH_THE_POOL
+        is_done = is_quick and not compute(0, 0, tiles, x, loc, scale, results)
+        return _unwrapped(results), is_done
 
     def shortcut(x: Any, loc: Any, scale: Any, outs: Any) -> Any: ...
 
@@ -89,16 +107,17 @@ def _compiler_of(formula: Function, dtype: np.dtype) -> Function:
         has_arrays = any(isinstance(kind, ArrayType) for kind in (x, loc, scale, outs[0]))
         return of_arrays if has_arrays else of_numbers
 
-    compute, compute_one = kernel_of(formula).body, on_scalars(formula, precision)
+    kernel, cost_of_tile = kernel_of(formula, precision)
+    compute, compute_one = kernel.body, on_scalars(formula, precision)
     for closure in of_numbers, of_arrays, shortcut:
-        named(closure, f"{formula.__name__}.{dtype}")
+        named(closure, f"{formula.__name__}.{precision.__name__}")
     return compiler_of(shortcut, nogil=False)
 
 
 @functools.cache
 def few_draws(formula: Function) -> Function:
     """Fills a vector on the calling thread, from checked numbers."""
-    compute = kernel_of(formula).body
+    compute = kernel_of(formula, np.float64)[0].body
 
     def fill(key: Any, stream: int, offset: int, loc: float, scale: float, out: Array) -> None:
         tiles = (out.shape[0] + TILE - 1) // TILE

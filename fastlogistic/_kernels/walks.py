@@ -1,11 +1,22 @@
-"""Reading an array of any strides, or broadcast to another's shape, without copying it whole."""
+"""Reading and writing an array of any strides, or a broadcast one, without copying it whole."""
 
 from typing import NamedTuple
 
 from .._jit.arrays import Array, stride_of
 from .._jit.compile import inlined, subroutine
 from .._jit.lanes import LANES, WIDTH, splat
-from .._jit.memory import Pointer, at, load, load_every, load_until, recast, store, transpose
+from .._jit.memory import (
+    Pointer,
+    at,
+    load,
+    load_every,
+    load_until,
+    recast,
+    store,
+    store_every,
+    transpose,
+)
+from .._jit.shuffles import reverse
 
 #: NumPy's limit.
 MOST_AXES = 64
@@ -57,31 +68,63 @@ def period_of(walk: Walk) -> int:
     return walk.axes[0] if has_two_axes(walk) and walk.axes[3] == 0 else _ENDLESS
 
 
+@inlined
+def is_in_order(walk: Walk) -> bool:
+    return walk.axes[1] == 1 and walk.axes[2] == _ENDLESS
+
+
 def fetch_walk(walk: Walk, first: int, count: int, buffer: Pointer) -> Pointer:
-    if walk.axes[1] == 1 and walk.axes[2] == _ENDLESS:
+    if is_in_order(walk):
         return at(walk.memory, walk.start + first)
     return _gather(walk.memory, walk.axes, walk.start + first, count, recast(buffer, walk.memory))
 
 
+@inlined
+def _block_at(axes: Pointer, first: int, most: int) -> tuple[int, int, int]:
+    """Where value number `first` lies, and how many lines of how many values follow from there.
+
+    A line runs along the fastest axis. Only every sweep of the next axis thus costs divisions.
+    """
+    length, lines = axes[0], axes[2]
+    rest, column = divmod(first, length)
+    rest, line = divmod(rest, lines)
+    place, outer = column * axes[1] + line * axes[3], 4
+    while rest:
+        rest, index = divmod(rest, axes[outer])
+        place, outer = place + index * axes[outer + 1], outer + 2
+    if column or most < length:
+        return place, 1, min(length - column, most)
+    return place, min(lines - line, most // length), length
+
+
+@subroutine
+def scatter(memory: Pointer, axes: Pointer, first: int, count: int, values: Pointer) -> None:
+    """Store `count` values from number `first` on."""
+    stride, line_stride, done = axes[1], axes[3], 0
+    while done < count:
+        place, lines, length = _block_at(axes, first + done, count - done)
+        whole = length // WIDTH * WIDTH
+        for line in range(lines):
+            source, target = (
+                at(values, done + line * length),
+                at(memory, place + line * line_stride),
+            )
+            for i in range(0, whole, WIDTH):
+                store_every(target, i * stride, stride, load(source, i, WIDTH))
+            for i in range(whole, length):
+                target[i * stride] = source[i]
+        done += lines * length
+
+
 @subroutine
 def _gather(memory: Pointer, axes: Pointer, first: int, count: int, buffer: Pointer) -> Pointer:
-    """Copy runs along the fastest axis. Only every sweep of the next axis costs divisions."""
-    length, stride, lines, line_stride = axes[0], axes[1], axes[2], axes[3]
-    done = 0
+    stride, line_stride, done = axes[1], axes[3], 0
     while done < count:
-        rest, column = divmod(first + done, length)
-        rest, line = divmod(rest, lines)
-        place, outer = line * line_stride, 4
-        while rest:
-            rest, index = divmod(rest, axes[outer])
-            place, outer = place + index * axes[outer + 1], outer + 2
-        corner, target = at(memory, place + column * stride), at(buffer, done)
-        whole_lines = 0 if column else min(lines - line, (count - done) // length)
-        run = min(length - column, count - done)
-        distinct = max(whole_lines, 1) if line_stride else 1
-        _copy_lines(corner, distinct, line_stride, run, stride, target)
-        _repeat(target, distinct * run, whole_lines * run)
-        done += max(whole_lines, 1) * run
+        place, lines, length = _block_at(axes, first + done, count - done)
+        distinct, target = lines if line_stride else 1, at(buffer, done)
+        _copy_lines(at(memory, place), distinct, line_stride, length, stride, target)
+        _repeat(target, distinct * length, lines * length)
+        done += lines * length
     return buffer
 
 
@@ -108,8 +151,12 @@ def _copy_lines(
                 store(target, i, splat(value, LANES))
         else:
             whole = length // WIDTH * WIDTH
-            for i in range(0, whole, WIDTH):
-                store(target, i, load_every(source, i * stride, stride))
+            if stride == -1:
+                for i in range(0, whole, WIDTH):
+                    store(target, i, reverse(load(source, 1 - WIDTH - i, WIDTH)))
+            else:
+                for i in range(0, whole, WIDTH):
+                    store(target, i, load_every(source, i * stride, stride))
             for i in range(whole, length):
                 target[i] = source[i * stride]
 
