@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _checks
+from ._formulas.seeding import hashed
 from ._kernels.sources import Uniforms
 
 Seed = Any  # an int, a SeedSequence, a Generator or None; numpy.random is slow to import
@@ -18,14 +19,16 @@ def settle(seed: Seed) -> Any:
     """Return an int or a SeedSequence that gives the same key every time it is used."""
     if seed is None:
         return int.from_bytes(os.urandom(8)) >> 1
+    if isinstance(seed, np.random.Generator):
+        if type(bits := seed.bit_generator) is np.random.PCG64:
+            return bits.random_raw() >> 1  # what `integers` gives, in an eighth of the time
+        return int(seed.integers(2**63))
     if isinstance(seed, numbers.Integral) and not isinstance(seed, bool):
         if seed < 0:
             raise ValueError(f"seed must not be negative, but got {seed}")
         return int(seed)
     if isinstance(seed, np.random.SeedSequence):
         return seed
-    if isinstance(seed, np.random.Generator):
-        return int(seed.integers(2**63))
     if isinstance(seed, np.random.RandomState):
         return int(seed.randint(2**63, dtype=np.uint64))
     kinds = "an int, a SeedSequence, a Generator or None"
@@ -42,7 +45,7 @@ def key_of(seed: Seed) -> tuple[int, int]:
 
 @functools.lru_cache(maxsize=64)
 def _key_of_int(seed: int) -> tuple[int, int]:
-    return _key_of_sequence(np.random.SeedSequence(seed))
+    return hashed(seed) if seed < 2**63 else _key_of_sequence(np.random.SeedSequence(seed))
 
 
 def _key_of_sequence(sequence: Any) -> tuple[int, int]:

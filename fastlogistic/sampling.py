@@ -143,19 +143,34 @@ def _draws(
     dtype: Any,
     out: Any,
 ) -> Any:
-    # The commonest call skips the general rules, which cost more than a thousand draws do.
-    plain = type(size) is type(stream) is type(offset) is int and type(loc) is type(scale) is float
-    small = plain and 0 <= size <= MOST_DRAWS and 0 <= stream < 2**62 and 0 <= offset < 2**62
-    if small and out is None and dtype in _PLAIN_DTYPES:
+    # The commonest calls skip the general rules, which cost more than a thousand draws do.
+    is_plain = type(loc) is type(scale) is float
+    if (
+        is_plain
+        and out is None
+        and type(size) is int
+        and 0 <= size <= MOST_DRAWS
+        and dtype in _PLAIN_DTYPES
+    ):
         target = np.empty(size, dtype)
-        few_draws(formulas[target.itemsize])(
-            (_seeds.key_of(seed), stream, offset, loc, scale, target)
-        )
-        return target
-    target = _target(size, dtype, out, loc, scale)
+    elif is_plain and dtype is None and _is_plain_out(out, size):
+        target = out
+    else:
+        target = _target(size, dtype, out, loc, scale)
+    formula, is_plain = formulas[target.itemsize], is_plain and type(stream) is type(offset) is int
+    if is_plain and target.size <= MOST_DRAWS and 0 <= stream | offset < 2**62:
+        seed = seed if type(seed) is int else _seeds.settle(seed)
+        if type(seed) is int and 0 <= seed < 2**63:
+            few_draws(formula)((seed, stream, offset, loc, scale, target))
+            return deliver(target, out)
     uniforms = _seeds.uniforms(target.size, seed, stream, offset)
-    apply(formulas[target.itemsize], np.float64, uniforms, loc, scale, (target,))
+    apply(formula, np.float64, uniforms, loc, scale, (target,))
     return deliver(target, out)
+
+
+def _is_plain_out(out: Any, size: Any) -> bool:
+    is_fit = type(out) is np.ndarray and out.dtype in FLOATS and out.flags.behaved
+    return is_fit and (size is None or (type(size) is int and out.shape == (size,)))
 
 
 def _target(size: Size, dtype: Any, out: Any, loc: Any, scale: Any) -> np.ndarray:

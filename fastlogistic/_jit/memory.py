@@ -12,7 +12,7 @@ from numba.core import cgutils
 
 from .arrays import Array, ArrayType, stride_of
 from .compile import by_type, inlined, primitive
-from .lanes import LANES, WIDTH, LanesType, call_llvm, convert, llvm_suffix, shuffle
+from .lanes import LANES, WIDTH, LanesType, call_llvm, convert, llvm_suffix
 
 Pointer: TypeAlias = Any
 #: Doubles in a cache line.
@@ -108,12 +108,12 @@ def _first_lanes(context: Any, builder: Any, remaining: Any, count: int) -> Any:
     return builder.icmp_signed("<", ir.Constant(limit.type, list(range(count))), limit)
 
 
-def _load_first(
-    context: Any, builder: Any, address: Any, alignment: int, remaining: Any, lanes: LanesType
-) -> Any:
+def load_first(context: Any, builder: Any, address: Any, remaining: Any, lanes: LanesType) -> Any:
+    """Emit a load of the first `remaining` lanes, with zeros in the others."""
     layout = context.get_value_type(lanes)
+    address = builder.bitcast(address, layout.as_pointer())
     mask = _first_lanes(context, builder, remaining, lanes.count)
-    operands = [address, cgutils.int32_t(alignment), mask, layout(None)]
+    operands = [address, cgutils.int32_t(lanes.dtype.bitwidth // 8), mask, layout(None)]
     return call_llvm(builder, f"llvm.masked.load.{llvm_suffix(lanes)}.p0", layout, operands)
 
 
@@ -184,7 +184,7 @@ def load_until(typer: Any, memory: Any, index: Any, end: Any, count: Any = None)
             with plain:
                 builder.store(builder.load(address, align=alignment), result)
             with masked:
-                part = _load_first(context, builder, address, alignment, remaining, lanes)
+                part = load_first(context, builder, address, remaining, lanes)
                 builder.store(part, result)
         return builder.load(result)
 
@@ -211,34 +211,3 @@ def store_until(typer: Any, memory: Any, index: Any, end: Any, x: Any) -> Any:
                 call_llvm(builder, name, ir.VoidType(), operands)
 
     return types.none(memory, types.intp, types.intp, x), emit
-
-
-@primitive
-def transpose(
-    typer: Any, memory: Any, row_stride: Any, columns: Any, target: Any, column_stride: Any
-) -> Any:
-    """Store the first `columns` columns, WIDTH at most, of WIDTH rows as the target's rows."""
-    stored, wanted = LanesType(memory.dtype, WIDTH), LanesType(target.dtype, WIDTH)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        start, stride, remaining, first_column, spacing = values
-        parts = []
-        for row in range(WIDTH):
-            place = [start, builder.mul(stride, stride.type(row))]
-            address, alignment = _access(context, builder, signature, place, stored)
-            part = _load_first(context, builder, address, alignment, remaining, stored)
-            parts.append(convert(context, builder, part, stored, wanted))
-        # Swap the off-diagonal blocks of ever larger squares.
-        for size in (1 << k for k in range(WIDTH.bit_length() - 1)):
-            low = [k + WIDTH - size if k & size else k for k in range(WIDTH)]
-            high = [k + size for k in low]
-            parts = [
-                shuffle(builder, parts[k & ~size], parts[k | size], high if k & size else low)
-                for k in range(WIDTH)
-            ]
-        for k, part in enumerate(parts):
-            with builder.if_then(builder.icmp_signed(">", remaining, remaining.type(k))):
-                address = builder.gep(first_column, [builder.mul(spacing, spacing.type(k))])
-                builder.store(part, builder.bitcast(address, part.type.as_pointer()), align=1)
-
-    return types.none(memory, types.intp, types.intp, target, types.intp), emit

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from .._jit.compile import inlined
 from .._jit.lanes import LANES, WIDTH, splat, widen
-from .._jit.memory import LINE, Pointer, at, load_until, prefetch, store, transpose
+from .._jit.memory import LINE, Pointer, at, load_until, prefetch, store
+from .._jit.squares import transpose
 
 
 class Matrix(NamedTuple):
@@ -18,6 +19,13 @@ class Matrix(NamedTuple):
 @inlined
 def rows_from(X: Matrix, first: int) -> Matrix:
     return Matrix(at(X.memory, first * X.row_stride), X.row_stride, X.column_stride)
+
+
+@inlined
+def prefetch_square(X: Matrix, i: int, j: int) -> None:
+    """Look ahead from X[i, j]. The CPU does not see that rows read side by side are one stream."""
+    for k in range(0, WIDTH * WIDTH, LINE):
+        prefetch(X.memory, (i + 2 * WIDTH) * X.row_stride + j * WIDTH + k)
 
 
 @inlined
@@ -38,9 +46,7 @@ def copy_columns(
     for i in range(0, squares, WIDTH):
         for j in range(0, width, WIDTH):
             if look_ahead:
-                # The CPU does not see that rows read side by side are one stream.
-                for k in range(0, WIDTH * WIDTH, LINE):
-                    prefetch(source, (i + 2 * WIDTH) * row_stride + j * WIDTH + k)
+                prefetch_square(X, i, j)
             corner, columns = at(source, i * row_stride + j), at(target, j * spacing + i)
             transpose(corner, row_stride, width - j, columns, spacing)
     for i in range(squares, count):

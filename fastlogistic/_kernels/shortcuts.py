@@ -16,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from .._jit.arrays import Array, ArrayType, layout_of
+from .._formulas.seeding import hashed
+from .._jit.arrays import Array, ArrayType, layout_of, size_of
 from .._jit.compile import Function, by_type, named, subroutine
 from .._jit.entry import compiler_of, entry
 from .._jit.kernel import WORTH_THE_POOL
@@ -116,12 +117,12 @@ def _compiler_of(formula: Function, precision: Any) -> Function:
 
 @functools.cache
 def few_draws(formula: Function) -> Function:
-    """Fills a vector on the calling thread, from checked numbers."""
+    """Fills an array on the calling thread, from checked numbers under 2**63."""
     compute = kernel_of(formula, np.float64)[0].body
 
-    def fill(key: Any, stream: int, offset: int, loc: float, scale: float, out: Array) -> None:
-        tiles = (out.shape[0] + TILE - 1) // TILE
-        compute(0, 0, tiles, Uniforms(key, stream, offset), loc, scale, (out,))
+    def fill(seed: int, stream: int, offset: int, loc: float, scale: float, out: Array) -> None:
+        tiles = (size_of(out) + TILE - 1) // TILE
+        compute(0, 0, tiles, Uniforms(hashed(seed), stream, offset), loc, scale, (out,))
 
     return entry(subroutine(named(fill, formula.__name__)))
 

@@ -14,9 +14,9 @@ from .._jit.memory import (
     recast,
     store,
     store_every,
-    transpose,
 )
 from .._jit.shuffles import reverse
+from .._jit.squares import transpose
 
 #: NumPy's limit.
 MOST_AXES = 64

@@ -18,6 +18,7 @@ METHODS = ("mle", "firth")
 #: The solver keeps a few matrices of this side: 3 GB at the limit.
 MOST_COLUMNS = 10_000
 _ABSENT = np.empty(0)
+_FLOAT_FRAMES = {_checks.DOUBLE}, {_checks.SINGLE}
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def matrix(X: Any) -> tuple[np.ndarray, tuple[str, ...] | None]:
     if type(X) is not np.ndarray:
         _refuse_categories("X", X)
     if hasattr(X, "columns"):
-        names = tuple(map(str, X.columns))
+        names = _names_of(X)
         if len(set(names)) < len(names):
             raise ValueError(f"X has several columns named {Counter(names).most_common()[0][0]!r}")
         X = _from_frame(X, names)
@@ -88,8 +89,20 @@ def matrix(X: Any) -> tuple[np.ndarray, tuple[str, ...] | None]:
     return X, names
 
 
+def _names_of(frame: Any) -> tuple[str, ...]:
+    labels = frame.columns
+    return tuple(map(str, labels.tolist() if hasattr(labels, "tolist") else labels))
+
+
+def _holds_one_kind_of_float(frame: Any) -> bool:
+    if hasattr(blocks := getattr(frame, "_mgr", frame), "get_dtypes"):
+        # pandas' own `dtypes` takes as long as predicting 10,000 rows does.
+        return set(blocks.get_dtypes().tolist()) in _FLOAT_FRAMES
+    return {str(dtype).lower() for dtype in set(frame.dtypes)} in ({"float64"}, {"float32"})
+
+
 def _from_frame(frame: Any, names: tuple[str, ...]) -> Any:
-    if {str(dtype).lower() for dtype in set(frame.dtypes)} in ({"float64"}, {"float32"}):
+    if _holds_one_kind_of_float(frame):
         return frame
     X = np.empty((len(frame), len(names)), order="F")
     for j, label in enumerate(frame.columns):
@@ -185,12 +198,17 @@ def _log_factorial(counts: np.ndarray) -> np.ndarray:
 
 def for_prediction(X: Any, names: tuple[str, ...], by_name: bool) -> np.ndarray:
     """New rows, with a frame's columns matched by name if the fit's had names."""
-    if by_name and hasattr(X, "columns"):
-        labels = {str(label): label for label in X.columns}
-        if absent := [name for name in names if name not in labels]:
-            raise ValueError(f"X lacks the columns {', '.join(map(repr, absent))}")
-        X = X[[labels[name] for name in names]]
-    X, given = matrix(np.atleast_1d(X) if type(X) is not np.ndarray and np.isscalar(X) else X)
+    if hasattr(X, "columns"):
+        if by_name and _names_of(X) != names:
+            labels = {str(label): label for label in X.columns}
+            if absent := [name for name in names if name not in labels]:
+                raise ValueError(f"X lacks the columns {', '.join(map(repr, absent))}")
+            X = X[[labels[name] for name in names]]
+        elif _holds_one_kind_of_float(X):
+            X = _checks.real_array("X", X)
+    if type(X) is np.ndarray and X.shape[1:] == (len(names),):
+        return _checks.real_array("X", X)
+    X, given = matrix(np.atleast_1d(X) if np.isscalar(X) else X)
     if by_name and given and len(given) == len(names) and given != names:
         raise ValueError(f"X is named {given[0]!r}, but the fit's column is {names[0]!r}")
     if X.shape[1] != len(names):

@@ -7,30 +7,30 @@ from numpy.typing import ArrayLike
 
 from .. import _labels
 from .._formulas.status import Status
-from .._frozen import Frozen
 from .._kernels.regression import small, steps
 from .._kernels.regression.newton import derivatives
+from .._kernels.regression.prediction import above_half, unchanged
 from . import inputs, solving
 from .diagnosis import failure
-from .prediction import linear_predictor
+from .prediction import CLASSES, Predicts
 
 
 @dataclass(frozen=True, eq=False)
-class LinearProbability(Frozen):
+class LinearProbability(Predicts):
     """A straight line through outcomes of 0 and 1. `coef` has the intercept first."""
 
     coef: np.ndarray
     names: tuple[str, ...]
     _by_name: bool = field(repr=False)
-    intercept = True
+    intercept, _has_offset = True, False
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The line's value at each row. It can leave [0, 1], which is what is wrong with it."""
-        return linear_predictor(self, X)
+        return self._predict(X, None, unchanged)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Class 1 where the line is above 1/2, and otherwise 0."""
-        return (self.predict_proba(X) > 0.5).astype(np.int64)
+        return self._predict(X, None, above_half, CLASSES)
 
 
 def linear_probability(X: ArrayLike, y: ArrayLike) -> LinearProbability:

@@ -9,17 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks
+from .._formulas.logistic import sigmoid
 from .._frozen import Frozen, read_only
+from .._kernels.regression.prediction import above_zero, unchanged
 from .._kernels.regression.state import Model
 from .._normal import critical_value, two_sided_pvalues
-from ..pointwise import sigmoid
 from ..table import Table
-from .prediction import linear_predictor
+from .prediction import CLASSES, Predicts
 from .profile import profile_limits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Regression(Frozen):
+class Regression(Predicts):
     """A fitted logistic regression. It refers to its data, for profile intervals.
 
     Attributes
@@ -105,18 +106,15 @@ class Regression(Frozen):
 
     def log_odds(self, X: ArrayLike, *, offset: ArrayLike | None = None) -> np.ndarray:
         """The linear predictor of each row. A frame's columns are matched by name."""
-        if self._has_offset and offset is None:
-            raise ValueError("the fit had an offset, so pass offset for these rows (0 for none)")
-        return linear_predictor(self, X, offset)
+        return self._predict(X, offset, unchanged)
 
     def predict_proba(self, X: ArrayLike, *, offset: ArrayLike | None = None) -> np.ndarray:
         """P(y = 1) for each row."""
-        log_odds = self.log_odds(X, offset=offset)
-        return sigmoid(log_odds, out=log_odds)
+        return self._predict(X, offset, sigmoid)
 
     def predict(self, X: ArrayLike, *, offset: ArrayLike | None = None) -> np.ndarray:
         """The likelier class of each row, 0 or 1."""
-        return (self.log_odds(X, offset=offset) > 0).astype(np.int64)
+        return self._predict(X, offset, above_zero, CLASSES)
 
     def summary(self, level: float = 0.95) -> Table:
         """The table of coefficients with Wald tests and limits, and measures of fit."""
