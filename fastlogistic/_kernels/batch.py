@@ -32,9 +32,11 @@ def fit_rows(method: str, batch: tuple[int, ...], rows: Sample, held: Held) -> n
     values, weights, n = rows
     out, sort = np.empty((ESTIMATE_FIELDS, *batch)), method == "lmoments"
     count = out.size // ESTIMATE_FIELDS
-    if method == "moments" and 1 < n <= LONGEST and weights is None and held is NOTHING_HELD:
+    if method == "moments" and 1 < n <= LONGEST and held is NOTHING_HELD:
         cost = LANES * (3 + n * (0.2 if type(values) is np.ndarray else 1.0))
-        fit_short_rows.run(-(-count // LANES), cost, (values, n, count, out))
+        fit_short_rows.run(
+            -(-count // LANES), cost * (1 if weights is None else 2), (rows, count, out)
+        )
         return out
     if n > _LONGEST_ROW:
         for index in np.ndindex(batch):

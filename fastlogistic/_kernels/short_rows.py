@@ -5,12 +5,23 @@ On its own, a short row spends its time on adding up lanes and on the estimate's
 
 from typing import Any
 
+from numba import types
+
 from .._formulas import estimates
-from .._formulas.estimates import ESTIMATE_FIELDS, LOC_SE, NOTHING_HELD, SCALE, SCALE_SE
+from .._formulas.estimates import (
+    COUNT,
+    ESTIMATE_FIELDS,
+    LOC_SE,
+    NOTHING_HELD,
+    SCALE,
+    SCALE_SE,
+    Estimate,
+)
+from .._formulas.status import Status
 from .._jit.arrays import Array, stride_of
 from .._jit.compile import by_type, inlined, subroutine
 from .._jit.kernel import Kernel
-from .._jit.lanes import LANES, Lanes, fma, like, splat, sqrt
+from .._jit.lanes import LANES, Lanes, fma, maximum, splat, sqrt, where
 from .._jit.memory import Pointer, at, load, stack, store, store_until
 from .._jit.shuffles import surely_all
 from .columns import Matrix, copy_columns, rows_from
@@ -24,58 +35,127 @@ LONGEST = 128
 # Between rows of draws, which start and end a place later if their offset is odd.
 _GAP = 1
 _ROOM = LANES * (LONGEST + _GAP) + SLACK
+_STANDARDS = ESTIMATE_FIELDS * LANES
 
 
 @Kernel
 def fit_short_rows(
-    worker: int, first: int, last: int, rows: Source, n: int, count: int, out: Array
+    worker: int, first: int, last: int, rows: Sample, count: int, out: Array
 ) -> None:
-    """As `by_moments` with nothing held, for `count` rows of `n` values. A task is LANES rows."""
-    buffer, columns, sums = stack(_ROOM), stack(_ROOM), stack(LANES)
-    source, spacing = opened(rows, rows, out.ndim - 1, stack(AXES_ROOM, 0)), stride_of(out, 0)
-    # Every estimate is this one, shifted by the row's mean and scaled by the root of its squares.
-    standard = estimates.from_moments((float(n), 0.0, 0.0, 1.0), 1.0, NOTHING_HELD)
+    """As `by_moments` with nothing held, for `count` rows. A task is LANES rows."""
+    n, spacing, buffer = rows.size, stride_of(out, 0), stack(_ROOM)
+    values = opened(rows.values, rows.values, out.ndim - 1, stack(AXES_ROOM, 0))
+    weights = opened(rows.paired, rows.values, out.ndim - 1, stack(AXES_ROOM, 0))
+    standards, sums, known = stack(_STANDARDS), stack(LANES), splat(-1.0, LANES)
     for start in range(first * LANES, last * LANES, LANES):
         taken = min(LANES, count - start)
-        copy_columns(_fetch_rows(source, start, taken, n, buffer), taken, n, columns, LANES, False)
-        mean, squares = _means_and_squares(columns, n)
-        store_until(out, start, count, mean)
+        columns = _as_columns(values, start, taken, n, buffer, stack(_ROOM))
+        masses = _as_columns(weights, start, taken, n, buffer, stack(_ROOM))
+        mass, mean, squares = _summaries(columns, masses, n)
+        if not surely_all(mass == known):
+            _fill_standards(mass, standards)
+            known = mass
+        store_until(out, start, count, load(standards, 0, LANES) + mean)
         for field in range(1, ESTIMATE_FIELDS):
-            value = like(standard[field], mean)
+            value = load(standards, field * LANES, LANES)
             value = value * sqrt(squares) if field in (SCALE, LOC_SE, SCALE_SE) else value
             store_until(at(out, field * spacing), start, count, value)
         if not surely_all(are_safe(squares)):
             store(sums, 0, squares)
             for k in range(taken):
                 if not are_safe(sums[k]):
-                    _fit_alone(at(columns, k), n, buffer, at(out, start + k), spacing)
+                    _fit_alone(columns, masses, k, n, at(out, start + k), spacing)
 
 
 @inlined
-def _means_and_squares(columns: Pointer, n: int) -> tuple[Lanes, Lanes]:
-    """Two passes about the first value, so that a far origin costs no digits."""
-    anchor = load(columns, 0, LANES)
+def _fill_standards(mass: Lanes, standards: Pointer) -> None:
+    """For each lane, the estimate from its mass with mean 0 and squares 1.
+
+    A row's own is that one, shifted by its mean and scaled by the root of its squares.
+    """
+    masses, standard = stack(LANES), estimates.failed(Status.DEGENERATE, -1.0)
+    store(masses, 0, mass)
+    for k in range(LANES):
+        if masses[k] != standard[COUNT]:
+            standard = estimates.from_moments((masses[k], 0.0, 0.0, 1.0), 1.0, NOTHING_HELD)
+        _store(standard, at(standards, k), LANES)
+
+
+@inlined
+def _summaries(columns: Pointer, weights: Pointer, n: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Masses, means and squares, about the heaviest value so that a far origin costs no digits."""
+    anchor, mass = load(columns, 0, LANES), splat(float(n), LANES)
+    if weights is not None:
+        mass = heaviest = splat(0.0, LANES)
+        for j in range(0, n * LANES, LANES):
+            weight = load(weights, j, LANES)
+            anchor = where(weight > heaviest, load(columns, j, LANES), anchor)
+            mass, heaviest = mass + weight, maximum(weight, heaviest)
     shift = squares = splat(0.0, LANES)
-    for j in range(n):
-        shift += load(columns, j * LANES, LANES) - anchor
-    shift = shift / n
-    for j in range(n):
-        deviation = (load(columns, j * LANES, LANES) - anchor) - shift
-        squares = fma(deviation, deviation, squares)
-    return anchor + shift, squares
+    for j in range(0, n * LANES, LANES):
+        shift += _weighted(load(columns, j, LANES) - anchor, weights, j)[1]
+    shift = shift / mass
+    for j in range(0, n * LANES, LANES):
+        deviation, weighted = _weighted((load(columns, j, LANES) - anchor) - shift, weights, j)
+        squares = fma(weighted, deviation, squares)
+    return mass, anchor + shift, squares
+
+
+@inlined
+def _weighted(deviation: Lanes, weights: Pointer, index: int) -> tuple[Lanes, Lanes]:
+    """The deviation, and that times its weight. Without weight even a NaN counts as zero."""
+    if weights is None:
+        return deviation, deviation
+    weight = load(weights, index, LANES)
+    deviation = where(weight > 0, deviation, 0.0)
+    return deviation, weight * deviation
 
 
 @subroutine
-def _fit_alone(row: Pointer, n: int, buffer: Pointer, out: Pointer, spacing: int) -> None:
-    for j in range(n):
-        buffer[j] = row[j * LANES]
-    estimate = by_moments(Sample(buffer, None, n), NOTHING_HELD)
+def _fit_alone(
+    columns: Pointer, weights: Pointer, k: int, n: int, out: Pointer, spacing: int
+) -> None:
+    row = Sample(_row(columns, k, n, stack(LONGEST)), _row(weights, k, n, stack(LONGEST)), n)
+    _store(by_moments(row, NOTHING_HELD), out, spacing)
+
+
+@inlined
+def _store(estimate: Estimate, out: Pointer, spacing: int) -> None:
     for field in range(ESTIMATE_FIELDS):
         out[field * spacing] = estimate[field]
 
 
+def _row(columns: Pointer, k: int, n: int, room: Pointer) -> Pointer:
+    """Row `k` in order in `room`, or None for absent weights."""
+
+
+def _as_columns(
+    source: Source, first: int, count: int, n: int, buffer: Pointer, room: Pointer
+) -> Pointer:
+    """`count` rows from number `first` on as columns in `room`, or None for absent weights."""
+
+
 def _fetch_rows(source: Source, first: int, count: int, n: int, buffer: Pointer) -> Any:
     """A `Matrix` of `count` rows from number `first` on."""
+
+
+@by_type(_row)
+def _pick_row(columns: Any, k: Any, n: Any, room: Any) -> Any:
+    def copied(columns: Any, k: Any, n: Any, room: Any) -> Pointer:
+        for j in range(n):
+            room[j] = columns[k + j * LANES]
+        return room
+
+    return (lambda columns, k, n, room: None) if columns == types.none else copied
+
+
+@by_type(_as_columns)
+def _pick_columns(source: Any, first: Any, count: Any, n: Any, buffer: Any, room: Any) -> Any:
+    def copied(source: Any, first: Any, count: Any, n: Any, buffer: Any, room: Any) -> Pointer:
+        copy_columns(_fetch_rows(source, first, count, n, buffer), count, n, room, LANES, False)
+        return room
+
+    return (lambda source, first, count, n, buffer, room: None) if source == types.none else copied
 
 
 @by_type(_fetch_rows)
