@@ -56,7 +56,8 @@ def _by_general_rules(
     for out in given:
         if out.shape != shape:
             raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
-    if given or 0 in shape:  # the kernel checks the scales that it reads, but only as it writes
+    # The kernel checks the scales that it reads, but only while it writes its results.
+    if given or 0 in shape or not np.ndim(scale):
         _checks.positive("scale", scale if type(scale) is ndarray else float(scale))
 
     is_whole = len(shape) > 1 and np.shape(x) == shape

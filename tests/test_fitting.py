@@ -146,6 +146,36 @@ def test_moment_fits_of_short_rows(n, rows, dtype, order, step):
     assert_array_equal(fits.n, n)
 
 
+@given(
+    n=st.sampled_from([2, 9, 128, 129]),
+    rows=st.sampled_from([1, 33, 500]),
+    origin=st.sampled_from([0, 1e12]),
+    order=st.sampled_from("CF"),
+    shared=st.booleans(),
+)
+def test_short_weighted_rows_equal_repeated_values(n, rows, origin, order, shared):
+    x = np.asarray(fl.sample((rows, n), origin, 2, seed=n), order=order)
+    counts = np.random.default_rng(rows).integers(0, 4, n if shared else (rows, n))
+    every = np.broadcast_to(counts, x.shape)
+    x[every == 0] = np.nan
+    fits = fl.fit(x, axis=1, weights=counts)
+    assert_array_equal(fits.n, every.sum(1))
+    assert_array_equal(fits.status == fl.Status.OK, np.count_nonzero(every, axis=1) > 1)
+    for row in np.flatnonzero(fits.status == fl.Status.OK)[::7]:
+        repeated = np.repeat(x[row], every[row])
+        loc, scale = reference.moment_fit(repeated - origin)
+        assert_allclose(fits.loc[row], origin + loc, rtol=3e-16, atol=1e-14)
+        assert_allclose(fits.scale[row], scale, rtol=1e-13)
+        assert_allclose(numbers(fits)[2:, row], numbers(fl.fit(repeated))[2:], rtol=1e-13)
+        assert_array_equal(numbers(fits)[:, row], numbers(fl.fit(x[row], weights=every[row])))
+
+
+def test_weights_follow_the_order_of_the_axes():
+    x, weights = fl.sample((3, 4, 5, 2), seed=1), 1 + fl.uniform((5, 3), seed=2)
+    right = np.einsum("iajb,ji->ab", x, weights) / weights.sum()
+    assert_allclose(fl.fit(x, axis=(2, 0), weights=weights).loc, right, rtol=0, atol=1e-15)
+
+
 def test_hard_short_rows_leave_their_neighbours_alone():
     units = np.resize([1, 2.0**-1000, 1, 2.0**1000, 1], 45)
     x = np.outer(units, D)

@@ -1,6 +1,8 @@
 import itertools
 import math
 import sys
+import tracemalloc
+from fractions import Fraction
 
 import mpmath as mp
 import numpy as np
@@ -348,3 +350,85 @@ def test_data_as_users_hold_it(form, n):
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@given(
+    st.data(),
+    st.sampled_from([(5,), (3000,), (40_001,), (9, 7), (2, 1500), (700, 3), (11, 13, 17)]),
+    st.sampled_from([np.float64, np.float32]),
+)
+def test_outs_of_any_layout_and_precision(data, shape, dtype):
+    order = data.draw(st.permutations(range(len(shape))))
+    steps = tuple(slice(None, None, data.draw(st.sampled_from([1, 2, -1, -3]))) for _ in shape)
+    room = np.full([3 * shape[axis] for axis in order], 7, dtype).transpose(np.argsort(order))
+    out = room[steps][tuple(map(slice, shape))]
+    x, scale = fl.sample(shape, seed=1), 1 + fl.uniform(shape[-1], seed=2)
+    assert fl.cdf(x, 0.5, scale, out=out) is out
+    assert_array_equal(out, fl.cdf(x, 0.5, scale).astype(dtype))
+    assert fl.sample(out=out, seed=1) is out
+    assert_array_equal(out, x.astype(dtype))
+    assert np.count_nonzero(room != 7) == out.size
+
+
+@pytest.mark.parametrize("n", [10**6, 5 * 10**6])
+def test_an_awkward_out_needs_no_copy(n):
+    x = np.zeros(n)
+    for out in np.empty(2 * n)[::2], np.empty(n, np.float32):
+        fl.cdf(x, out=out)
+        tracemalloc.start()
+        fl.cdf(x, out=out)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 10**5
+        assert_array_equal(out, 0.5)
+
+
+@pytest.mark.parametrize("rows", [50, 3000])
+def test_any_out_may_be_the_scale(rows):
+    x, scale = fl.sample((rows, 50), seed=1), 1 + fl.uniform((rows, 50), seed=2)
+    work = scale.copy()
+    outs = np.empty_like(x, order="F"), work, np.empty_like(x)
+    assert_array_equal(fl.sigmoid_grad(x, 0, work, out=outs), fl.sigmoid_grad(x, 0, scale))
+
+
+@pytest.mark.parametrize("function", [fl.cdf, fl.ppf, fl.sigmoid_grad])
+@pytest.mark.parametrize("rows", [0, 1, 3, 1100])
+@pytest.mark.parametrize("n", [1, 45, 1024, 4000])
+def test_a_broadcast_bad_scale_is_found(function, rows, n):
+    x = np.full((rows, 1), 0.5)
+    for place, bad in (0, np.nan), (n // 2, np.inf), (n - 1, 0):
+        scale = np.ones(n)
+        scale[place] = bad
+        for operands in (x, 0, scale), (x.T, 0, scale[:, None]), (x, scale, bad):
+            with pytest.raises(ValueError, match="scale must be positive"):
+                function(*operands)
+
+
+@pytest.mark.parametrize("shape", [(255,), (256,), (5000,), (300, 1), (1, 300), (7, 5, 11)])
+def test_nested_lists_are_read_as_numpy_reads_them(shape):
+    kinds = itertools.cycle([float, int, bool, np.float64, lambda v: -1, lambda v: 2**70 + 1])
+    numbers = [kind(v) for kind, v in zip(kinds, fl.sample(shape, seed=1).flat, strict=False)]
+    for odd in 0.5, np.float32(0.1), None, np.int8(3), Fraction(1, 3):
+        held = np.array([*numbers[:-1], odd], object).reshape(shape)
+        right = fl.logcdf(-held.astype(float))
+        for items in held.tolist(), tuple(held.tolist()), [tuple(held.tolist())]:
+            assert_array_equal(fl.logsf(items).reshape(shape), right, strict=True)
+
+
+def test_long_lists_that_are_no_array_of_numbers():
+    row = [0.5] * 300
+    for items in (
+        [row, row[1:]],
+        [row, 1.0],
+        [*row, row],
+        [row, "a" * 300],
+        [row * 10**4] + [0] * 10**6,
+    ):
+        with pytest.raises(ValueError, match="x cannot be read as an array"):
+            fl.cdf(items)
+    with pytest.raises(TypeError, match="x must hold real numbers, but holds text"):
+        fl.cdf([*row, "1"])
+    with pytest.raises(ValueError, match="x has masked"):
+        fl.cdf([row, np.ma.masked_all(300)])
+    with pytest.raises(OverflowError):
+        fl.cdf([*row, 10**400])

@@ -372,3 +372,50 @@ def test_least_squares():
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@given(
+    n=st.sampled_from([0, 1, 7, 8, 33, 257, 20_001]),
+    d=st.sampled_from([1, 7, 8, 9, 70]),
+    intercept=st.booleans(),
+)
+def test_predictions_are_the_same_in_any_layout(n, d, intercept):
+    fit = fl.regress(*problem(2000, d), intercept=intercept)
+    X, offset = np.round(8 * fl.sample((n, d), seed=1)), fl.sample(n, seed=2)
+    log_odds = fit.log_odds(X, offset=offset)
+    right = X @ fit.coef[intercept:] + intercept * fit.coef[0] + offset
+    assert_allclose(log_odds, right, rtol=0, atol=1e-12)
+    for held in (
+        np.asfortranarray(X),
+        np.repeat(X, 2, axis=1)[:, ::2],
+        X[::-1].copy()[::-1],
+        X.astype(np.float32),
+        X.astype(np.int16),
+        pd.DataFrame(X),
+    ):
+        assert_array_equal(fit.log_odds(held, offset=offset), log_odds)
+    assert_array_equal(fit.predict_proba(X, offset=offset), fl.sigmoid(log_odds))
+    assert_array_equal(fit.predict(X, offset=offset), (log_odds > 0).astype(np.int64), strict=True)
+
+
+@pytest.mark.parametrize("n", [3, 100, 50_001])
+def test_a_missing_value_stops_any_prediction(n):
+    fit = fl.regress(*problem(200, 9))
+    for order, row, predict in zip(
+        "CFC", (0, n // 2, n - 1), (fit.log_odds, fit.predict_proba, fit.predict), strict=True
+    ):
+        X = np.zeros((n, 9), order=order)
+        X[row, 8] = np.nan
+        with pytest.raises(ValueError, match=f"'x9' of X has a missing value .* row {row}$"):
+            predict(X)
+
+
+def test_frames_of_floats_are_still_checked_before_a_prediction():
+    X, outcomes = problem(200, 2)
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    named, plain = fl.regress(frame, outcomes), fl.regress(X, outcomes)
+    for held in frame, frame[["b", "a"]], frame.astype("Float64"), pl.DataFrame(X, ["a", "b"]):
+        assert_array_equal(named.predict_proba(held), plain.predict_proba(X))
+    for fit in named, plain:
+        with pytest.raises(TypeError, match="'b' of X is categorical"):
+            fit.predict(frame.astype({"b": "category"}))

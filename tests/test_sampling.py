@@ -78,6 +78,22 @@ def test_seeds():
     assert fl.key() != fl.key()
 
 
+@given(st.integers(0, 2**33) | st.integers(0, 2**65) | st.integers(2**63 - 2, 2**63 + 1))
+def test_a_key_is_numpys_hash_of_the_seed(seed):
+    assert fl.key(seed) == tuple(np.random.SeedSequence(seed).generate_state(2, np.uint32))
+    assert_array_equal(fl.uniform(3, seed=seed), reference.uniform(3, seed=seed))
+
+
+@pytest.mark.parametrize("bits", ["PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64"])
+def test_a_generator_gives_one_integer_a_call(bits):
+    ours, twin = (np.random.Generator(getattr(np.random, bits)(1)) for _ in range(2))
+    for n in 5, 20_000, (2, 3):
+        assert ours.integers(99, dtype=np.uint32) == twin.integers(99, dtype=np.uint32)
+        with pytest.raises(ValueError, match="stream must be"):
+            fl.sample(n, seed=ours, stream=-1)
+        assert_array_equal(fl.sample(n, seed=ours), fl.sample(n, seed=int(twin.integers(2**63))))
+
+
 def test_draws_are_logistic():
     x = fl.sample(10**6, -5, 2, seed=3)
     assert stats.kstest(x, stats.logistic(-5, 2).cdf).pvalue > 1e-3

@@ -19,32 +19,27 @@ from .walks import AXES_ROOM
 def is_positive(scale: Source) -> bool:
     """Whether a number, or every number of an array, is positive and finite."""
     scales, size = opened(scale, scale, 0, stack(AXES_ROOM, 0)), size_of(layout_of(scale))
-    flawed = False
+    all_are = True
     for start in range(0, size, TILE):
-        flawed |= has_bad_scale(scales, start, size)
-    return not flawed
-
-
-def has_bad_scale(scales: Source, start: int, size: int) -> Any:
-    """Look at the tile from `start` on, if an opened source of `size` values goes that far."""
-
-
-@by_type(has_bad_scale)
-def _pick_check(scales: Any, start: Any, size: Any) -> Any:
-    def of_walk(scales: Any, start: Any, size: Any) -> bool:
         count = min(TILE, size - start)
-        return count > 0 and not _are_positive(
-            fetch(scales, start, count, stack(TILE_ROOM)), count, one
-        )
+        all_are &= are_positive(fetch(scales, start, count, stack(TILE_ROOM)), count)
+    return all_are
 
-    if isinstance(scales, types.Float):
-        return lambda scales, start, size: not 0 < scales < math.inf
-    one = np.float32(1) if scales[0].dtype == types.float32 else 1.0
-    return of_walk
+
+def are_positive(tile: Any, count: int) -> Any:
+    """The same for what `fetch` gives."""
+
+
+@by_type(are_positive)
+def _pick_check(tile: Any, count: Any) -> Any:
+    if isinstance(tile, types.Float):
+        return lambda tile, count: 0 < tile < math.inf
+    one = np.float32(1) if tile.dtype == types.float32 else 1.0
+    return lambda tile, count: _scan(tile, count, one)
 
 
 @subroutine
-def _are_positive(tile: Pointer, count: int, one: float) -> bool:
+def _scan(tile: Pointer, count: int, one: float) -> bool:
     whole = count // LANES * LANES
     least = probe = splat(one, LANES)
     for i in range(0, whole, LANES):

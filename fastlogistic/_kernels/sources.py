@@ -73,6 +73,10 @@ def remembered(source: Source, size: int, buffer: Pointer) -> Source:
     """
 
 
+def repeats_by(source: Source, index: int) -> Any:
+    """Whether a source from `remembered` has shown all its values before number `index`."""
+
+
 def fetch(source: Source, first: int, count: int, buffer: Pointer) -> Pointer:
     """Point to `count` values from number `first` on, using `buffer` unless they lie in order.
 
@@ -103,6 +107,13 @@ def _remembered(source: Any, size: Any, buffer: Any) -> Any:
 
     is_walk = getattr(source, "instance_class", None) is Walk
     return of_walk if is_walk else lambda source, size, buffer: source
+
+
+@by_type(repeats_by)
+def _repeats_by(source: Any, index: Any) -> Any:
+    if isinstance(source, types.Float):
+        return lambda source, index: index > 0
+    return lambda source, index: index >= period_of(source.walk)
 
 
 @by_type(fetch)
