@@ -51,6 +51,17 @@ OUTS = {
     "strided out": lambda n: np.empty(2 * n)[::2],
     "float32 out": lambda n: np.empty(n, np.float32),
 }
+OBJECTS = {
+    "list": np.ndarray.tolist,
+    "nested lists": lambda x: x.reshape(-1, 5).tolist(),
+    "array of objects": lambda x: x.astype(object),
+}
+NAMES = list("abcdefg")
+FRAMES = {
+    "named columns": lambda frame: frame,
+    "reordered columns": lambda frame: frame[NAMES[::-1]],
+    "mixed dtypes": lambda frame: frame.assign(g=frame.g > 0),
+}
 rng = np.random.default_rng(1)
 
 
@@ -127,9 +138,9 @@ def density_with_numbers(n):
     return tolerant(lambda: fl.pdf(x, 1, 2), peers)
 
 
-def from_list(n):
-    x = fl.sample(n, seed=1).tolist()
-    return tolerant(lambda: fl.cdf(x), {"NumPy": lambda: IN_NUMPY["cdf"](np.array(x))})
+def from_objects(n, hold):
+    x = hold(fl.sample(n, seed=1))
+    return tolerant(lambda: fl.cdf(x), {"NumPy": lambda: IN_NUMPY["cdf"](np.array(x, float))})
 
 
 def awkward_out(n, make):
@@ -150,6 +161,15 @@ def weighted_rows(n):
         lambda: ((found := fl.fit(x, axis=1, weights=weights)).loc, found.scale),
         {"NumPy": in_numpy},
     )
+
+
+def held_rows(n, held):
+    x = fl.sample((n // 10, 10), seed=1)
+    free, in_numpy = {
+        "loc": ("scale", lambda: np.sqrt(3 * np.mean((x - 1) ** 2, 1)) / np.pi),
+        "scale": ("loc", lambda: x.mean(1)),
+    }[held]
+    return tolerant(lambda: getattr(fl.fit(x, axis=1, **{held: 1}), free), {"NumPy": in_numpy})
 
 
 def generating_function(n):
@@ -270,8 +290,9 @@ def least_squares(n):
     )
 
 
-def classifier(n, predict):
+def classifier(n, predict, named=False):
     X, y = correlated(n, 7)
+    X = pd.DataFrame(X, columns=NAMES) if named else X
     ours = LogisticRegression().fit(X, y)
     theirs = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(X, y)
     if predict:
@@ -286,6 +307,22 @@ def prediction(n, form=np.asarray):
     found, held = fl.regress(X, y), form(X)
     peers = {"SciPy": lambda: special.expit(X @ found.coef[1:] + found.coef[0])}
     return tolerant(lambda: found.predict_proba(held), peers)
+
+
+def prediction_by_name(n, change):
+    X, y = correlated(n, 7)
+    found = fl.regress(frame := pd.DataFrame(X, columns=NAMES), y)
+    held, slopes = change(frame), found.coef[1:]
+    peers = {"SciPy": lambda: special.expit(held[NAMES].to_numpy(float) @ slopes + found.coef[0])}
+    return tolerant(lambda: found.predict_proba(held), peers)
+
+
+def log_odds(n):
+    X, y = correlated(n, 7)
+    found = fl.regress(X, y)
+    return tolerant(
+        lambda: found.log_odds(X), {"NumPy": lambda: X @ found.coef[1:] + found.coef[0]}
+    )
 
 
 def classes(n):
@@ -324,11 +361,14 @@ for n in 3000, 33_300, 999_000:
         survey(name, n, parameters, function=function, form=form, dtype=dtype)
     for name, make in OUTS.items():
         survey(f"cdf, {name}", n, awkward_out, make=make)
-    survey("cdf, list", n, from_list)
+    for name, hold in OBJECTS.items():
+        survey(f"cdf, {name}", n, from_objects, hold=hold)
     survey("pdf, loc and scale, float32", n, density_with_numbers)
     survey("uniform, Generator as seed", n, uniforms, seed=rng)
     survey("uniform, out=", n, uniforms, into=True)
     survey("fit moments, weighted rows of 10", n, weighted_rows)
+    for held in "loc", "scale":
+        survey(f"fit moments, rows of 10, {held} held", n, held_rows, held=held)
     survey("mgf", n, generating_function)
     survey("draw", n, single_draws)
     survey("sample, array loc", n, draws, dtype=np.float64, arrays=True)
@@ -353,6 +393,7 @@ for n in 100, 3000, 100_003:
         survey(f"regress, {name}", n, regression, form=form)
     survey("sklearn fit", n, classifier, predict=False)
     survey("sklearn predict_proba", n, classifier, predict=True)
+    survey("sklearn predict_proba, pandas", n, classifier, predict=True, named=True)
     if n >= 3000:
         survey("linear_probability", n, least_squares)
 
@@ -360,3 +401,6 @@ for n in 430, 3000, 100_003:  # 430 rows hold 3,000 values
     survey("predict_proba", n, prediction, width=7)
     survey("predict_proba, pandas", n, prediction, width=7, form=pd.DataFrame)
     survey("predict", n, classes, width=7)
+    survey("log_odds", n, log_odds, width=7)
+    for name, change in FRAMES.items():
+        survey(f"predict_proba, {name}", n, prediction_by_name, width=7, change=change)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ._jit.sequences import read_numbers
+from ._jit.sequences import read_nested, read_objects
 
 #: Counts are summed as doubles, which are exact up to here.
 MOST_VALUES = 2**53
@@ -77,7 +77,7 @@ def _from_plain_numbers(items: Any) -> np.ndarray | None:
         array = np.empty(shape)
     except (MemoryError, ValueError):  # the first items of a ragged list can promise too much
         return None
-    return array if read_numbers(items, array) else None
+    return array if read_nested(items, array) else None
 
 
 def _are_plain(items: Any) -> bool:
@@ -94,14 +94,17 @@ def _from_objects(name: str, value: np.ndarray) -> np.ndarray:
     def number(item: Any) -> float:
         if item is None or type(item).__name__ == "NAType":
             return math.nan
-        if isinstance(item, str | bytes):
+        if isinstance(item, (str, bytes)):
             raise TypeError(f"{name} must hold real numbers, but holds text, such as {item!r}")
         try:
             return float(item)
         except TypeError:
             raise TypeError(f"{name} must hold real numbers, not {type(item).__name__}") from None
 
-    return np.fromiter(map(number, value.flat), np.float64, value.size).reshape(value.shape)
+    items, array = value.ravel(), np.empty(value.size)
+    if value.size < _WORTH_COMPILING or not read_objects(items, array):
+        array[:] = np.fromiter(map(number, items), np.float64, value.size)
+    return array.reshape(value.shape)
 
 
 def real(name: str, value: Any) -> float:

@@ -43,6 +43,12 @@ def key_of(seed: Seed) -> tuple[int, int]:
     return _key_of_int(seed) if type(seed) is int else _key_of_sequence(seed)
 
 
+def key_or_seed(seed: Seed) -> Any:
+    """The key, or a seed under 2**63, which a kernel can hash at next to no cost."""
+    seed = seed if type(seed) is int else settle(seed)
+    return seed if type(seed) is int and 0 <= seed < 2**63 else key_of(seed)
+
+
 @functools.lru_cache(maxsize=64)
 def _key_of_int(seed: int) -> tuple[int, int]:
     return hashed(seed) if seed < 2**63 else _key_of_sequence(np.random.SeedSequence(seed))

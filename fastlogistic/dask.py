@@ -24,6 +24,7 @@ from ._outputs import fits_into
 from .regression import Regression, inputs, solving
 from .regression.diagnosis import failure
 from .regression.fitting import regression_from
+from .regression.matrices import named_matrix
 
 with needs("dask"):
     import dask
@@ -121,7 +122,7 @@ def regress(
     _same_lazy_indexes(X=X, **vectors)
     columns = tuple(map(str, X.columns)) if hasattr(X, "columns") else None
     if not dask.is_dask_collection(X):
-        X, columns = inputs.matrix(X)
+        X, columns = named_matrix(X)
     X = _array(X)
     if X.ndim not in (1, 2):
         raise ValueError(f"X must be a vector or a matrix, but has shape {X.shape}")
@@ -228,7 +229,7 @@ class _ChunkedRows:
 
 def _rows_of(X: Any, *vectors: Any) -> tuple[solving.SharedRows, inputs.Totals]:
     try:
-        data, totals = inputs.observations(inputs.matrix(X)[0], *vectors)
+        data, totals = inputs.observations(named_matrix(X)[0], *vectors)
     except ValueError as error:
         raise ValueError(f"in one of the chunks, {error}") from None
     return solving.SharedRows(data), totals

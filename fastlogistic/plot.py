@@ -14,7 +14,8 @@ from .distribution import Logistic
 from .divergence import kl
 from .fitting import fit
 from .fused import sample_fit, sample_histogram
-from .regression import inputs, linear_probability, regress
+from .regression import linear_probability, regress
+from .regression.matrices import named_matrix
 from .sampling import sample
 from .studies import Performance, Study
 from .studies.measures import MEASURES
@@ -87,7 +88,7 @@ def qq(x: ArrayLike, distribution: Any = None, *, ax: Axes | None = None) -> Axe
 
 def regression(x: ArrayLike, y: ArrayLike, method: str = "mle", *, ax: Axes | None = None) -> Axes:
     """Outcomes against one predictor, with the logistic curve and the least-squares line."""
-    X, names = inputs.matrix(x)
+    X, names = named_matrix(x)
     if X.shape[1] != 1:
         raise ValueError(f"x must be one column, but has {X.shape[1]}")
     curve, line = regress(x, y, method), linear_probability(x, y)

@@ -159,12 +159,10 @@ def _draws(
         target = _target(size, dtype, out, loc, scale)
     formula, is_plain = formulas[target.itemsize], is_plain and type(stream) is type(offset) is int
     if is_plain and target.size <= MOST_DRAWS and 0 <= stream | offset < 2**62:
-        seed = seed if type(seed) is int else _seeds.settle(seed)
-        if type(seed) is int and 0 <= seed < 2**63:
-            few_draws(formula)((seed, stream, offset, loc, scale, target))
-            return deliver(target, out)
-    uniforms = _seeds.uniforms(target.size, seed, stream, offset)
-    apply(formula, np.float64, uniforms, loc, scale, (target,))
+        few_draws(formula)((_seeds.key_or_seed(seed), stream, offset, loc, scale, target))
+    else:
+        uniforms = _seeds.uniforms(target.size, seed, stream, offset)
+        apply(formula, np.float64, uniforms, loc, scale, (target,))
     return deliver(target, out)
 
 

@@ -10,6 +10,7 @@ from ._formulas.status import Status
 from .errors import FitError
 from .pointwise import logcdf, sigmoid
 from .regression import inputs, regress
+from .regression.matrices import named_matrix, plain_values
 from .regression.prediction import times
 
 with needs("sklearn"):
@@ -91,10 +92,10 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log odds of `classes_[1]`."""
-        if not self._is_plain(X):
+        if (values := self._plain_values(X)) is None:
             check_is_fitted(self)
-            X = validate_data(self, X, reset=False, ensure_all_finite=False)
-        X, _ = inputs.matrix(X)
+            values = validate_data(self, X, reset=False, ensure_all_finite=False)
+        X, _ = named_matrix(values)
         coef = np.concatenate([self.intercept_, self.coef_[0]], dtype=float)
         if len(coef) != 1 + X.shape[1]:
             raise ValueError(f"coef_ has shape {self.coef_.shape}, but X has {X.shape[1]} columns")
@@ -124,16 +125,20 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         self.intercept_ = np.array([result.coef[0] if result.intercept else 0.0])
         self.n_iter_ = np.array([result.n_iter])
 
-    def _is_plain(self, X: Any) -> bool:
-        """Whether X would pass scikit-learn's checks, which take longer than 10,000 rows do."""
-        return (
+    def _plain_values(self, X: Any) -> np.ndarray | None:
+        """The matrix of an X that would pass scikit-learn's checks, which are slow, or None."""
+        if hasattr(self, "feature_names_in_"):
+            is_frame = hasattr(type(X), "iloc") and hasattr(X, "columns")
+            is_same = is_frame and X.columns.tolist() == self.feature_names_in_.tolist()
+            X = plain_values(X) if is_same else None
+        is_plain = (
             type(X) is np.ndarray
             and X.dtype.kind == "f"
             and X.size > 0
             and X.shape[1:] == (getattr(self, "n_features_in_", None),)
             and hasattr(self, "coef_")
-            and not hasattr(self, "feature_names_in_")
         )
+        return X if is_plain else None
 
     def _both_log_odds(self, X: Any) -> np.ndarray:
         return np.multiply.outer([-1.0, 1.0], self.decision_function(X)).T

@@ -170,6 +170,22 @@ def test_short_weighted_rows_equal_repeated_values(n, rows, origin, order, share
         assert_array_equal(numbers(fits)[:, row], numbers(fl.fit(x[row], weights=every[row])))
 
 
+@pytest.mark.parametrize("n", [1, 2, 9, 128])
+@pytest.mark.parametrize("unit", [1, 2.0**-900, 2.0**900])
+def test_short_rows_with_a_held_parameter(n, unit):
+    z, weights = fl.sample((70, n), 1e6, seed=1), 1 + fl.uniform((70, n), seed=2)
+    z[3] = 1e6 + 1
+    for own in None, weights:
+        count = n if own is None else own.sum(1)
+        fits = fl.fit(z * unit, axis=1, weights=own, loc=1e6 * unit)
+        scale = np.sqrt(3 * np.average((z - 1e6) ** 2, 1, own)) / np.pi
+        right = 1e6, scale, 0, scale * np.sqrt(0.8 / count)
+        assert_allclose(numbers(fits) / unit, np.broadcast_arrays(*right), rtol=1e-14)
+        fits = fl.fit(z * unit, axis=1, weights=own, scale=2 * unit)
+        right = np.average(z, 1, own), 2, 2 * np.pi / np.sqrt(3 * count), 0
+        assert_allclose(numbers(fits) / unit, np.broadcast_arrays(*right), rtol=1e-14)
+
+
 def test_weights_follow_the_order_of_the_axes():
     x, weights = fl.sample((3, 4, 5, 2), seed=1), 1 + fl.uniform((5, 3), seed=2)
     right = np.einsum("iajb,ji->ab", x, weights) / weights.sum()

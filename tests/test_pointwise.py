@@ -411,7 +411,8 @@ def test_nested_lists_are_read_as_numpy_reads_them(shape):
     for odd in 0.5, np.float32(0.1), None, np.int8(3), Fraction(1, 3):
         held = np.array([*numbers[:-1], odd], object).reshape(shape)
         right = fl.logcdf(-held.astype(float))
-        for items in held.tolist(), tuple(held.tolist()), [tuple(held.tolist())]:
+        lists = held.tolist()
+        for items in lists, tuple(lists), [tuple(lists)], held, np.asfortranarray(held):
             assert_array_equal(fl.logsf(items).reshape(shape), right, strict=True)
 
 

@@ -416,6 +416,11 @@ def test_frames_of_floats_are_still_checked_before_a_prediction():
     named, plain = fl.regress(frame, outcomes), fl.regress(X, outcomes)
     for held in frame, frame[["b", "a"]], frame.astype("Float64"), pl.DataFrame(X, ["a", "b"]):
         assert_array_equal(named.predict_proba(held), plain.predict_proba(X))
+    mixed = frame.assign(a=frame.a > 0, b=frame.b.astype(np.int8))
+    for held in mixed, mixed[["b", "a"]], mixed.assign(c="text")[["c", "b", "a"]]:
+        assert_array_equal(named.log_odds(held), plain.log_odds(np.c_[mixed.a, mixed.b]))
+    with pytest.raises(ValueError, match="offset must be finite"):
+        plain.predict(X, offset=np.where(X[:, 0] > 0, np.inf, 0))
     for fit in named, plain:
         with pytest.raises(TypeError, match="'b' of X is categorical"):
             fit.predict(frame.astype({"b": "category"}))

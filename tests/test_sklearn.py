@@ -74,3 +74,21 @@ def test_predictions_are_checked_as_scikit_learn_checks_them():
             model.predict_proba(bad)
     with pytest.warns(UserWarning, match="feature names"):
         model.fit(pd.DataFrame(X, columns=["a", "b"]), y).predict(X)
+
+
+def test_frames_get_scikit_learns_checks():
+    X, y = problem(400, 2)
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1] > 0})
+    model = LogisticRegression().fit(frame, y)
+    right = frame.to_numpy(float) @ model.coef_[0] + model.intercept_
+    for held in frame, frame.astype(float), frame.astype({"a": "Float64"}):
+        assert_allclose(model.decision_function(held), right, rtol=0, atol=1e-14)
+    for held, message in (
+        (frame[["b", "a"]], "same order"),
+        (frame[:0], "0 sample"),
+        (frame.assign(a=np.nan), "NaN"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            model.predict(held)
+    with pytest.warns(UserWarning, match="valid feature names"):
+        model.predict(X)

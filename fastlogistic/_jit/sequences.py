@@ -1,4 +1,4 @@
-"""Compiled code that reads nested lists and tuples of numbers, ten times as fast as NumPy does.
+"""Compiled code that reads Python's numbers from lists, tuples and arrays of objects.
 
 An object is its address here. The GIL is held throughout, so no list can change meanwhile.
 """
@@ -25,18 +25,24 @@ class _Classes(NamedTuple):
     of_float64: int
     of_int: int
     of_bool: int
+    of_none: int
 
 
-_CLASSES = _Classes(*map(id, (list, tuple, float, np.float64, int, bool)))
+_CLASSES = _Classes(*map(id, (list, tuple, float, np.float64, int, bool, type(None))))
 
 
-def read_numbers(items: Any, out: np.ndarray) -> bool:
-    """Fill a new, non-empty array. Says whether `items` had its shape, and only plain numbers."""
-    return _enter((id(items), out, _CLASSES))
+def read_nested(items: Any, out: np.ndarray) -> bool:
+    """Fill a new, non-empty array from lists or tuples. Says whether they fitted it."""
+    return _enter_nested((id(items), out, _CLASSES))
+
+
+def read_objects(objects: np.ndarray, out: np.ndarray) -> bool:
+    """The same from a C-contiguous array of objects."""
+    return _enter_run((objects.ctypes.data, out, 0, out.size, _CLASSES))
 
 
 @subroutine
-def _read(root: int, out: Array, classes: _Classes) -> bool:
+def _read_nested(root: int, out: Array, classes: _Classes) -> bool:
     size, width = size_of(out), out.shape[out.ndim - 1]
     for start in range(0, size, width):
         items, span = _items_of(root, out.shape[0], classes), size
@@ -45,23 +51,31 @@ def _read(root: int, out: Array, classes: _Classes) -> bool:
                 span //= out.shape[axis - 1]
                 child = _peek(items + start // span % out.shape[axis - 1] * _WORD, 0)
                 items = _items_of(child, out.shape[axis], classes)
-        if not items:
+        if not (items and _read_run(items, out, start, width, classes)):
             return False
-        for i in range(width):
-            item = _peek(items + i * _WORD, 0)
-            kind = _peek(item + _HEADER - _WORD, 0)
-            if kind == classes.of_float or kind == classes.of_float64:
-                out[start + i] = _peek(item + _HEADER, 0.0)
-            elif kind == classes.of_int or kind == classes.of_bool:
-                out[start + i] = _int_as_double(item)
-                if out[start + i] == -1 and _forget_overflow():
-                    return False
-            else:
-                return False
     return True
 
 
-_enter = entry(_read, nogil=False)
+@subroutine
+def _read_run(items: int, out: Array, start: int, count: int, classes: _Classes) -> bool:
+    """Says whether all items were plain numbers or None, which gives NaN."""
+    for i in range(count):
+        item = _peek(items + i * _WORD, 0)
+        kind = _peek(item + _HEADER - _WORD, 0) if item else classes.of_none
+        if kind == classes.of_float or kind == classes.of_float64:
+            out[start + i] = _peek(item + _HEADER, 0.0)
+        elif kind == classes.of_int or kind == classes.of_bool:
+            out[start + i] = _int_as_double(item)
+            if out[start + i] == -1 and _forget_overflow():
+                return False
+        elif kind == classes.of_none:
+            out[start + i] = np.nan
+        else:
+            return False
+    return True
+
+
+_enter_nested, _enter_run = entry(_read_nested, nogil=False), entry(_read_run, nogil=False)
 
 
 @inlined

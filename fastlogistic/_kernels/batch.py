@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from .._formulas import logistic
-from .._formulas.estimates import ESTIMATE_FIELDS, NOTHING_HELD, Held
+from .._formulas.estimates import ESTIMATE_FIELDS, Held
 from .._jit.arrays import stride_of
 from .._jit.kernel import Kernel, scratch
 from .._jit.lanes import LANES
@@ -32,10 +32,10 @@ def fit_rows(method: str, batch: tuple[int, ...], rows: Sample, held: Held) -> n
     values, weights, n = rows
     out, sort = np.empty((ESTIMATE_FIELDS, *batch)), method == "lmoments"
     count = out.size // ESTIMATE_FIELDS
-    if method == "moments" and 1 < n <= LONGEST and held is NOTHING_HELD:
+    if method == "moments" and 1 < n <= LONGEST:
         cost = LANES * (3 + n * (0.2 if type(values) is np.ndarray else 1.0))
         fit_short_rows.run(
-            -(-count // LANES), cost * (1 if weights is None else 2), (rows, count, out)
+            -(-count // LANES), cost * (1 if weights is None else 2), (rows, count, held, out)
         )
         return out
     if n > _LONGEST_ROW:

@@ -3,6 +3,7 @@
 On its own, a short row spends its time on adding up lanes and on the estimate's square root.
 """
 
+import math
 from typing import Any
 
 from numba import types
@@ -12,16 +13,16 @@ from .._formulas.estimates import (
     COUNT,
     ESTIMATE_FIELDS,
     LOC_SE,
-    NOTHING_HELD,
     SCALE,
     SCALE_SE,
     Estimate,
+    Held,
 )
 from .._formulas.status import Status
 from .._jit.arrays import Array, stride_of
 from .._jit.compile import by_type, inlined, subroutine
 from .._jit.kernel import Kernel
-from .._jit.lanes import LANES, Lanes, fma, maximum, splat, sqrt, where
+from .._jit.lanes import LANES, Lanes, fma, like, maximum, splat, sqrt, where
 from .._jit.memory import Pointer, at, load, stack, store, store_until
 from .._jit.shuffles import surely_all
 from .columns import Matrix, copy_columns, rows_from
@@ -40,9 +41,9 @@ _STANDARDS = ESTIMATE_FIELDS * LANES
 
 @Kernel
 def fit_short_rows(
-    worker: int, first: int, last: int, rows: Sample, count: int, out: Array
+    worker: int, first: int, last: int, rows: Sample, count: int, held: Held, out: Array
 ) -> None:
-    """As `by_moments` with nothing held, for `count` rows. A task is LANES rows."""
+    """As `by_moments`, for `count` rows. A task is LANES rows."""
     n, spacing, buffer = rows.size, stride_of(out, 0), stack(_ROOM)
     values = opened(rows.values, rows.values, out.ndim - 1, stack(AXES_ROOM, 0))
     weights = opened(rows.paired, rows.values, out.ndim - 1, stack(AXES_ROOM, 0))
@@ -51,39 +52,47 @@ def fit_short_rows(
         taken = min(LANES, count - start)
         columns = _as_columns(values, start, taken, n, buffer, stack(_ROOM))
         masses = _as_columns(weights, start, taken, n, buffer, stack(_ROOM))
-        mass, mean, squares = _summaries(columns, masses, n)
+        mass, centre, squares = _summaries(columns, masses, n, held[0])
         if not surely_all(mass == known):
-            _fill_standards(mass, standards)
+            _fill_standards(mass, held, standards)
             known = mass
-        store_until(out, start, count, load(standards, 0, LANES) + mean)
+        store_until(out, start, count, load(standards, 0, LANES) + centre)
+        spread = sqrt(squares) if math.isnan(held[1]) else like(1.0, squares)
         for field in range(1, ESTIMATE_FIELDS):
             value = load(standards, field * LANES, LANES)
-            value = value * sqrt(squares) if field in (SCALE, LOC_SE, SCALE_SE) else value
+            value = value * spread if field in (SCALE, LOC_SE, SCALE_SE) else value
             store_until(at(out, field * spacing), start, count, value)
         if not surely_all(are_safe(squares)):
             store(sums, 0, squares)
             for k in range(taken):
                 if not are_safe(sums[k]):
-                    _fit_alone(columns, masses, k, n, at(out, start + k), spacing)
+                    _fit_alone(columns, masses, k, n, held, at(out, start + k), spacing)
 
 
 @inlined
-def _fill_standards(mass: Lanes, standards: Pointer) -> None:
-    """For each lane, the estimate from its mass with mean 0 and squares 1.
+def _fill_standards(mass: Lanes, held: Held, standards: Pointer) -> None:
+    """For each lane, the estimate from its mass with centre 0 and squares 1.
 
-    A row's own is that one, shifted by its mean and scaled by the root of its squares.
+    A row's own is that one, shifted by its centre and scaled by the root of its squares.
     """
     masses, standard = stack(LANES), estimates.failed(Status.DEGENERATE, -1.0)
     store(masses, 0, mass)
     for k in range(LANES):
         if masses[k] != standard[COUNT]:
-            standard = estimates.from_moments((masses[k], 0.0, 0.0, 1.0), 1.0, NOTHING_HELD)
+            standard = estimates.from_moments(
+                (masses[k], 0.0, 0.0, 1.0), 1.0, (0 * held[0], held[1])
+            )
         _store(standard, at(standards, k), LANES)
 
 
 @inlined
-def _summaries(columns: Pointer, weights: Pointer, n: int) -> tuple[Lanes, Lanes, Lanes]:
-    """Masses, means and squares, about the heaviest value so that a far origin costs no digits."""
+def _summaries(
+    columns: Pointer, weights: Pointer, n: int, loc: float
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Masses, centres (`loc`, or the means if that is NaN), and squares about the centres.
+
+    Deviations are first taken from the heaviest value, so that a far origin costs no digits.
+    """
     anchor, mass = load(columns, 0, LANES), splat(float(n), LANES)
     if weights is not None:
         mass = heaviest = splat(0.0, LANES)
@@ -92,9 +101,12 @@ def _summaries(columns: Pointer, weights: Pointer, n: int) -> tuple[Lanes, Lanes
             anchor = where(weight > heaviest, load(columns, j, LANES), anchor)
             mass, heaviest = mass + weight, maximum(weight, heaviest)
     shift = squares = splat(0.0, LANES)
-    for j in range(0, n * LANES, LANES):
-        shift += _weighted(load(columns, j, LANES) - anchor, weights, j)[1]
-    shift = shift / mass
+    if math.isnan(loc):
+        for j in range(0, n * LANES, LANES):
+            shift += _weighted(load(columns, j, LANES) - anchor, weights, j)[1]
+        shift = shift / mass
+    else:
+        anchor = like(loc, anchor)
     for j in range(0, n * LANES, LANES):
         deviation, weighted = _weighted((load(columns, j, LANES) - anchor) - shift, weights, j)
         squares = fma(weighted, deviation, squares)
@@ -113,10 +125,10 @@ def _weighted(deviation: Lanes, weights: Pointer, index: int) -> tuple[Lanes, La
 
 @subroutine
 def _fit_alone(
-    columns: Pointer, weights: Pointer, k: int, n: int, out: Pointer, spacing: int
+    columns: Pointer, weights: Pointer, k: int, n: int, held: Held, out: Pointer, spacing: int
 ) -> None:
     row = Sample(_row(columns, k, n, stack(LONGEST)), _row(weights, k, n, stack(LONGEST)), n)
-    _store(by_moments(row, NOTHING_HELD), out, spacing)
+    _store(by_moments(row, held), out, spacing)
 
 
 @inlined

@@ -15,6 +15,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from .._formulas.seeding import hashed
 from .._jit.arrays import Array, ArrayType, layout_of, size_of
@@ -117,14 +118,23 @@ def _compiler_of(formula: Function, precision: Any) -> Function:
 
 @functools.cache
 def few_draws(formula: Function) -> Function:
-    """Fills an array on the calling thread, from checked numbers under 2**63."""
+    """Fills an array on the calling thread, from checked numbers and a key or a small seed."""
     compute = kernel_of(formula, np.float64)[0].body
 
-    def fill(seed: int, stream: int, offset: int, loc: float, scale: float, out: Array) -> None:
+    def fill(seed: Any, stream: int, offset: int, loc: float, scale: float, out: Array) -> None:
         tiles = (size_of(out) + TILE - 1) // TILE
-        compute(0, 0, tiles, Uniforms(hashed(seed), stream, offset), loc, scale, (out,))
+        compute(0, 0, tiles, Uniforms(_key_from(seed), stream, offset), loc, scale, (out,))
 
     return entry(subroutine(named(fill, formula.__name__)))
+
+
+def _key_from(seed: Any) -> Any:
+    """A key as it is, and the hash of a seed."""
+
+
+@by_type(_key_from)
+def _pick_key(seed: Any) -> Any:
+    return (lambda seed: seed) if isinstance(seed, types.BaseTuple) else lambda seed: hashed(seed)
 
 
 def _unwrapped(results: Any) -> Any:

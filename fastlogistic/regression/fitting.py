@@ -17,6 +17,7 @@ from .._kernels.regression.sweep import NO_HESSIAN
 from . import inputs, solving
 from .diagnosis import failure, not_finite
 from .inputs import Data, Totals
+from .matrices import named_matrix
 from .results import Regression, Regressions
 
 _OUTCOMES_AT_ONCE = 1 << 21
@@ -65,7 +66,7 @@ def regress(
     (array([-2.0793,  0.5941]), array([0, 1]))
     """
     _labels.same_rows(X=X, y=y, weights=weights, trials=trials, offset=offset)
-    matrix, columns = inputs.matrix(X)
+    matrix, columns = named_matrix(X)
     model = inputs.model_for(matrix.shape[1], method, intercept, l2)
     data, totals = inputs.observations(matrix, y, weights, trials, offset)
     record, memory = solving.solve(data, model)
@@ -150,7 +151,7 @@ def regress_many(
     _labels.same_rows(X=X, weights=weights, offset=offset)
     if not hasattr(X, "columns") and not hasattr(X, "name"):
         X = _checks.real_array("X", X)
-    matrix, columns = (_checks.real_array("X", X), None) if np.ndim(X) == 3 else inputs.matrix(X)
+    matrix, columns = (_checks.real_array("X", X), None) if np.ndim(X) == 3 else named_matrix(X)
     outcomes = _checks.real_array("Y", Y)
     *stack, n, d = matrix.shape
     if outcomes.ndim != 2 or outcomes.shape[1] != n or stack not in ([], [len(outcomes)]):

@@ -1,8 +1,7 @@
-"""From X and y as users hold them to what the solver reads."""
+"""From a matrix, y and the options to what the solver reads."""
 
 import functools
 import math
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,7 +17,6 @@ METHODS = ("mle", "firth")
 #: The solver keeps a few matrices of this side: 3 GB at the limit.
 MOST_COLUMNS = 10_000
 _ABSENT = np.empty(0)
-_FLOAT_FRAMES = {_checks.DOUBLE}, {_checks.SINGLE}
 
 
 @dataclass(frozen=True)
@@ -67,54 +65,6 @@ def model_for(columns: int, method: Any, intercept: Any, l2: Any = 0.0) -> Model
     if columns > MOST_COLUMNS:
         raise ValueError(f"X has {columns} columns, but at most {MOST_COLUMNS} are supported")
     return Model(columns + int(intercept), bool(intercept), firth, l2, -1)
-
-
-def matrix(X: Any) -> tuple[np.ndarray, tuple[str, ...] | None]:
-    """X as a matrix, and its columns' names if it has any."""
-    names = None
-    if type(X) is not np.ndarray:
-        _refuse_categories("X", X)
-    if hasattr(X, "columns"):
-        names = _names_of(X)
-        if len(set(names)) < len(names):
-            raise ValueError(f"X has several columns named {Counter(names).most_common()[0][0]!r}")
-        X = _from_frame(X, names)
-    elif isinstance(getattr(X, "name", None), str) and X.name and np.ndim(X) == 1:
-        names = (X.name,)
-    X = _checks.real_array("X", X)
-    if X.ndim == 1:
-        return X[:, None], names
-    if X.ndim != 2:
-        raise ValueError(f"X must be a vector or a matrix, but has shape {X.shape}")
-    return X, names
-
-
-def _names_of(frame: Any) -> tuple[str, ...]:
-    labels = frame.columns
-    return tuple(map(str, labels.tolist() if hasattr(labels, "tolist") else labels))
-
-
-def _holds_one_kind_of_float(frame: Any) -> bool:
-    if hasattr(blocks := getattr(frame, "_mgr", frame), "get_dtypes"):
-        # pandas' own `dtypes` takes as long as predicting 10,000 rows does.
-        return set(blocks.get_dtypes().tolist()) in _FLOAT_FRAMES
-    return {str(dtype).lower() for dtype in set(frame.dtypes)} in ({"float64"}, {"float32"})
-
-
-def _from_frame(frame: Any, names: tuple[str, ...]) -> Any:
-    if _holds_one_kind_of_float(frame):
-        return frame
-    X = np.empty((len(frame), len(names)), order="F")
-    for j, label in enumerate(frame.columns):
-        name, column = f"column {names[j]!r} of X", frame[label]
-        X[:, j] = _checks.real_array(name, column)
-        _refuse_categories(name, column)
-    return X
-
-
-def _refuse_categories(name: str, column: Any) -> None:
-    if hasattr(type(column), "cat") and getattr(column.dtype, "name", None) == "category":
-        raise TypeError(f"{name} is categorical; make dummy columns, or convert it to numbers")
 
 
 def term_names(columns: tuple[str, ...] | None, model: Model) -> tuple[str, ...]:
@@ -194,24 +144,3 @@ def _entropy(p: Any, q: Any) -> Any:
 def _log_factorial(counts: np.ndarray) -> np.ndarray:
     distinct = np.unique(counts)
     return np.array([math.lgamma(k + 1) for k in distinct])[distinct.searchsorted(counts)]
-
-
-def for_prediction(X: Any, names: tuple[str, ...], by_name: bool) -> np.ndarray:
-    """New rows, with a frame's columns matched by name if the fit's had names."""
-    if hasattr(X, "columns"):
-        if by_name and _names_of(X) != names:
-            labels = {str(label): label for label in X.columns}
-            if absent := [name for name in names if name not in labels]:
-                raise ValueError(f"X lacks the columns {', '.join(map(repr, absent))}")
-            X = X[[labels[name] for name in names]]
-        elif _holds_one_kind_of_float(X):
-            X = _checks.real_array("X", X)
-    if type(X) is np.ndarray and X.shape[1:] == (len(names),):
-        return _checks.real_array("X", X)
-    X, given = matrix(np.atleast_1d(X) if np.isscalar(X) else X)
-    if by_name and given and len(given) == len(names) and given != names:
-        raise ValueError(f"X is named {given[0]!r}, but the fit's column is {names[0]!r}")
-    if X.shape[1] != len(names):
-        hint = "; write a single row as [[...]]" if X.shape == (len(names), 1) else ""
-        raise ValueError(f"X has {X.shape[1]} columns, but the fit has {len(names)}{hint}")
-    return X

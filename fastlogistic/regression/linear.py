@@ -12,6 +12,7 @@ from .._kernels.regression.newton import derivatives
 from .._kernels.regression.prediction import above_half, unchanged
 from . import inputs, solving
 from .diagnosis import failure
+from .matrices import named_matrix
 from .prediction import CLASSES, Predicts
 
 
@@ -42,7 +43,7 @@ def linear_probability(X: ArrayLike, y: ArrayLike) -> LinearProbability:
     array([-0.1,  0.4])
     """
     _labels.same_rows(X=X, y=y)
-    matrix, columns = inputs.matrix(X)
+    matrix, columns = named_matrix(X)
     model = inputs.model_for(matrix.shape[1], "mle", True)
     names = inputs.term_names(columns, model)
     data, _ = inputs.observations(matrix, y, None, None, None)

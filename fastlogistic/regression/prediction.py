@@ -14,6 +14,7 @@ from .._kernels.regression.prediction import predictor, unchanged
 from .._kernels.regression.tiles import HEIGHT
 from . import inputs
 from .diagnosis import not_finite
+from .matrices import for_prediction
 
 CLASSES = np.dtype(np.int64)
 
@@ -31,10 +32,10 @@ class Predicts(Frozen):
         (coef, names), matrix = self._terms, X
         is_plain = type(X) is ndarray and X.dtype is DOUBLE and X.flags.aligned
         if not (is_plain and X.ndim == 2 and X.shape[1] == len(names)):
-            matrix = inputs.for_prediction(X, names, self._by_name)
+            matrix = for_prediction(X, names, self._by_name)
         if offset is not None:
             _labels.same_rows(X=X, offset=offset)
-            offset = _checks.finite("offset", inputs.vector("offset", offset, len(matrix)))
+            offset = inputs.vector("offset", offset, len(matrix))
         return times(matrix, coef, names, offset, finish, dtype)
 
 
@@ -52,5 +53,7 @@ def times(
     """
     result, cost = np.empty(n := len(X), dtype), HEIGHT // 8 * (4 + len(coef))
     if predictor(finish).run(-(-n // HEIGHT), cost, (X, coef, offset, result)):
+        if offset is not None:
+            _checks.finite("offset", offset)
         raise ValueError(not_finite(X, names))
     return result

@@ -13,6 +13,7 @@ from .._seeds import Seed, settle
 from ..fused import draws
 from ..regression import inputs
 from ..regression.diagnosis import not_finite
+from ..regression.matrices import named_matrix
 from . import running
 from .designs import BinaryDesign, NormalDesign
 from .plans import FitPlan, Plan, RegressionPlan
@@ -101,7 +102,7 @@ def simulate_regression(
     if isinstance(design, NormalDesign | BinaryDesign):
         n, d = design.n, design.d
     else:
-        matrix, columns = inputs.matrix(design)
+        matrix, columns = named_matrix(design)
         design = matrix = np.array(matrix, dtype=float, order="C")
         n, d = matrix.shape
     model = inputs.model_for(d, methods[0], intercept)

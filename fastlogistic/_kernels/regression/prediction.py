@@ -38,7 +38,7 @@ def above_half(value: Lanes) -> Lanes:
 
 @functools.cache
 def predictor(finish: Function) -> Kernel:
-    """A task is HEIGHT rows. A row whose product is not finite is a flaw."""
+    """A task is HEIGHT rows. A product or an offset that is not finite is a flaw."""
 
     def predict(
         worker: int, first: int, last: int, X: Array, coef: Array, offset: Any, out: Array
@@ -51,7 +51,8 @@ def predictor(finish: Function) -> Kernel:
                 value = load(sums, i, LANES)
                 zeros = fma(value, 0.0, zeros)
                 if offset is not None:
-                    value += load_until(offset, start + i, n)
+                    extra = load_until(offset, start + i, n)
+                    value, zeros = value + extra, fma(extra, 0.0, zeros)
                 store_until(out, start + i, n, finish(value))
         return total(zeros) != 0
 
