@@ -1,12 +1,13 @@
 """NumPy's rules for broadcasting and dtypes, around the pointwise kernel."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy import float32, float64, ndarray
 
 from . import _checks
-from ._checks import FLOATS, SINGLE
+from ._checks import DOUBLE, SINGLE
 from ._formulas.scaling import unstandardise
 from ._jit.compile import Function
 from ._kernels.pointwise import QUANTILES, apply
@@ -57,14 +58,14 @@ def _by_general_rules(
         if out.shape != shape:
             raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
     # The kernel checks the scales that it reads, but only while it writes its results.
-    if given or 0 in shape or not np.ndim(scale):
+    if given or np.size(scale) != math.prod(shape):
         _checks.positive("scale", scale if type(scale) is ndarray else float(scale))
 
     is_whole = len(shape) > 1 and np.shape(x) == shape
     order = "F" if is_whole and 0 < abs(x.strides[0]) < abs(x.strides[-1]) else "C"
     # The kernel rounds to any one dtype as it stores.
     wanted = {np.dtype(precision) if out is None else out.dtype for out in outs}
-    dtype = wanted.pop() if len(wanted) == 1 and wanted <= FLOATS else np.dtype(precision)
+    (dtype,) = wanted if wanted in ({DOUBLE}, {SINGLE}) else {np.dtype(precision)}
     targets = tuple([target_for(out, shape, dtype, order, (x, loc, scale)) for out in outs])
     _fill(formula, precision, x, loc, scale, targets)
     return tuple(map(deliver, targets, outs))
@@ -81,7 +82,7 @@ def _fill(
     loc = loc if type(loc) is ndarray and loc.ndim else float(loc)
     scale = scale if type(scale) is ndarray and scale.ndim else float(scale)
     if apply(formula, precision, float(x) if type(x) is int else x, loc, scale, targets):
-        _checks.positive("scale", scale)
+        _checks.positive("scale", scale)  # raises, and names the value
 
 
 def _operand(name: str, value: Any) -> Any:

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from ._jit.arrays import may_overlap_itself
+
 
 def check_out(out: Any) -> np.ndarray:
     if not isinstance(out, np.ndarray) or isinstance(out, np.ma.MaskedArray):
@@ -25,6 +27,8 @@ def target_for(
 ) -> np.ndarray:
     """`out` if the kernel can safely write straight into it, and otherwise a new array."""
     if out is None or out.dtype != dtype or not out.flags.aligned:
+        return np.empty(shape, dtype, order)
+    if not out.flags.forc and may_overlap_itself(out):
         return np.empty(shape, dtype, order)
     for operand in operands:
         if type(operand) is np.ndarray and _overlap_partly(out, operand):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _checks
-from ._formulas.seeding import hashed
+from ._formulas.seeding import LARGE_SEED, hashed
 from ._kernels.sources import Uniforms
 
 Seed = Any  # an int, a SeedSequence, a Generator or None; numpy.random is slow to import
@@ -44,14 +44,14 @@ def key_of(seed: Seed) -> tuple[int, int]:
 
 
 def key_or_seed(seed: Seed) -> Any:
-    """The key, or a seed under 2**63, which a kernel can hash at next to no cost."""
+    """The key, or a small seed, which a kernel can hash at next to no cost."""
     seed = seed if type(seed) is int else settle(seed)
-    return seed if type(seed) is int and 0 <= seed < 2**63 else key_of(seed)
+    return seed if type(seed) is int and 0 <= seed < LARGE_SEED else key_of(seed)
 
 
 @functools.lru_cache(maxsize=64)
 def _key_of_int(seed: int) -> tuple[int, int]:
-    return hashed(seed) if seed < 2**63 else _key_of_sequence(np.random.SeedSequence(seed))
+    return hashed(seed) if seed < LARGE_SEED else _key_of_sequence(np.random.SeedSequence(seed))
 
 
 def _key_of_sequence(sequence: Any) -> tuple[int, int]:

@@ -144,21 +144,17 @@ def _draws(
     out: Any,
 ) -> Any:
     # The commonest calls skip the general rules, which cost more than a thousand draws do.
-    is_plain = type(loc) is type(scale) is float
-    if (
-        is_plain
-        and out is None
-        and type(size) is int
-        and 0 <= size <= MOST_DRAWS
-        and dtype in _PLAIN_DTYPES
-    ):
+    has_numbers = type(loc) is type(scale) is float
+    is_few = type(size) is int and 0 <= size <= MOST_DRAWS
+    if has_numbers and out is None and is_few and dtype in _PLAIN_DTYPES:
         target = np.empty(size, dtype)
-    elif is_plain and dtype is None and _is_plain_out(out, size):
+    elif has_numbers and dtype is None and _is_plain_out(out, size):
         target = out
     else:
         target = _target(size, dtype, out, loc, scale)
-    formula, is_plain = formulas[target.itemsize], is_plain and type(stream) is type(offset) is int
-    if is_plain and target.size <= MOST_DRAWS and 0 <= stream | offset < 2**62:
+    formula = formulas[target.itemsize]
+    is_near = type(stream) is type(offset) is int and 0 <= stream < 2**62 and 0 <= offset < 2**62
+    if has_numbers and is_near and target.size <= MOST_DRAWS:
         few_draws(formula)((_seeds.key_or_seed(seed), stream, offset, loc, scale, target))
     else:
         uniforms = _seeds.uniforms(target.size, seed, stream, offset)

@@ -433,3 +433,15 @@ def test_long_lists_that_are_no_array_of_numbers():
         fl.cdf([row, np.ma.masked_all(300)])
     with pytest.raises(OverflowError):
         fl.cdf([*row, 10**400])
+
+
+@pytest.mark.parametrize("n", [3000, 1_500_000])
+@pytest.mark.parametrize("strides", [(0, 8), (8, 8), (16, 8), (8, 16)])
+def test_an_out_that_overlaps_itself(n, strides):
+    out = np.lib.stride_tricks.as_strided(np.zeros(2 * n + 9), (n, 3), strides)
+    assert_array_equal(fl.cdf(out, out=out), 0.5)
+
+
+def test_a_bad_scale_is_refused_before_a_huge_result_is_made():
+    with pytest.raises(ValueError, match="scale must be positive"):
+        fl.cdf(np.zeros((10**7, 1)), 0, -np.ones(10**7))

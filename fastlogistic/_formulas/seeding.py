@@ -1,4 +1,4 @@
-"""The key of a seed under 2**63, as `SeedSequence(seed).generate_state(2, uint32)` gives it.
+"""The key of a small seed, as `SeedSequence(seed).generate_state(2, uint32)` gives it.
 
 The hash is O'Neill's `seed_seq_fe`. NumPy takes as long for it as ten thousand draws take us.
 """
@@ -7,6 +7,8 @@ from .._jit.compile import inlined
 from .._jit.entry import routine
 from .._jit.memory import stack
 
+#: Seeds from here on do not fit a signed word.
+LARGE_SEED = 2**63
 _WORD = 2**32 - 1
 _POOL = 4
 # Each hash has a first multiplier, and a factor that leads to the next.

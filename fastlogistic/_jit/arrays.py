@@ -80,6 +80,19 @@ def size_of(array: Array) -> int:
     return size
 
 
+@inlined
+def may_overlap_itself(array: Array) -> bool:
+    """False if each axis strides over all that the finer ones reach. Python can ask this too."""
+    overlaps = False
+    for axis in range(array.ndim):
+        stride, reach = abs(array.strides[axis]), array.itemsize
+        for other in range(array.ndim):
+            if other != axis and abs(array.strides[other]) <= stride:
+                reach += (array.shape[other] - 1) * abs(array.strides[other])
+        overlaps |= array.shape[axis] > 1 and stride < reach
+    return overlaps
+
+
 @primitive
 def address_of(typer: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -21,7 +21,9 @@ _SCALARS = {
     types.float32: (np.float32,),
 }
 _POINTER, _BYTE = cgutils.voidptr_t, ir.IntType(8)
-_WORD = tuple.__itemsize__
+#: Where things lie in a Python object, in bytes. Its own fields follow the header.
+WORD, HEADER, TUPLE_ITEMS = tuple.__itemsize__, object.__basicsize__, tuple.__basicsize__
+CLASS = HEADER - WORD
 _SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 
 
@@ -68,13 +70,11 @@ class Reader:
 
     def read(self, kind: Any, value: Any) -> Any:
         builder, context, python = self._builder, self._unboxer.context, self._unboxer.pyapi
-        self._require_among(class_of(builder, value), _classes(kind))
+        self._require_among(_class_of(builder, value), _classes(kind))
         if isinstance(kind, types.BaseTuple):
             (size,) = _fields(builder, value, cgutils.intp_t)
             self._require(builder.icmp_signed("==", size, size.type(len(kind))))
-            items = (
-                _word(builder, value, tuple.__basicsize__ + k * _WORD) for k in range(len(kind))
-            )
+            items = (_word(builder, value, TUPLE_ITEMS + k * WORD) for k in range(len(kind)))
             return context.make_tuple(builder, kind, list(map(self.read, kind, items)))
         if isinstance(kind, ArrayType):
             array = read_array(context, builder, kind, value)
@@ -92,7 +92,7 @@ class Reader:
         """For an int, `PyFloat_AsDouble` would first make a float."""
         builder, python = self._builder, self._unboxer.pyapi
         is_int = builder.icmp_unsigned(
-            "==", class_of(builder, value), python.get_c_object(symbol_of(int))
+            "==", _class_of(builder, value), python.get_c_object(symbol_of(int))
         )
         kind = ir.FunctionType(ir.DoubleType(), [_POINTER])
         of_int, of_float = (
@@ -112,8 +112,8 @@ class Reader:
         self._builder.position_at_end(onward)
 
 
-def class_of(builder: Any, value: Any) -> Any:
-    return _word(builder, value, object.__basicsize__ - _WORD)
+def _class_of(builder: Any, value: Any) -> Any:
+    return _word(builder, value, CLASS)
 
 
 def _word(builder: Any, value: Any, offset: int) -> Any:
@@ -124,7 +124,7 @@ def _word(builder: Any, value: Any, offset: int) -> Any:
 
 def _fields(builder: Any, value: Any, *kinds: Any) -> list[Any]:
     """The fields that follow the header of a Python object."""
-    start = builder.gep(value, [cgutils.intp_t(object.__basicsize__)])
+    start = builder.gep(value, [cgutils.intp_t(HEADER)])
     struct = builder.bitcast(start, ir.LiteralStructType(kinds).as_pointer())
     return cgutils.unpack_tuple(builder, builder.load(struct), len(kinds))
 

@@ -14,8 +14,7 @@ from .arrays import Array, size_of
 from .compile import inlined, primitive, subroutine
 from .entry import entry
 from .lanes import call_llvm
-
-_WORD, _HEADER, _TUPLE_ITEMS = tuple.__itemsize__, object.__basicsize__, tuple.__basicsize__
+from .objects import CLASS, HEADER, TUPLE_ITEMS, WORD
 
 
 class _Classes(NamedTuple):
@@ -49,7 +48,7 @@ def _read_nested(root: int, out: Array, classes: _Classes) -> bool:
         for axis in range(1, out.ndim):
             if items:
                 span //= out.shape[axis - 1]
-                child = _peek(items + start // span % out.shape[axis - 1] * _WORD, 0)
+                child = _peek(items + start // span % out.shape[axis - 1] * WORD, 0)
                 items = _items_of(child, out.shape[axis], classes)
         if not (items and _read_run(items, out, start, width, classes)):
             return False
@@ -60,10 +59,10 @@ def _read_nested(root: int, out: Array, classes: _Classes) -> bool:
 def _read_run(items: int, out: Array, start: int, count: int, classes: _Classes) -> bool:
     """Says whether all items were plain numbers or None, which gives NaN."""
     for i in range(count):
-        item = _peek(items + i * _WORD, 0)
-        kind = _peek(item + _HEADER - _WORD, 0) if item else classes.of_none
+        item = _peek(items + i * WORD, 0)
+        kind = _peek(item + CLASS, 0) if item else classes.of_none
         if kind == classes.of_float or kind == classes.of_float64:
-            out[start + i] = _peek(item + _HEADER, 0.0)
+            out[start + i] = _peek(item + HEADER, 0.0)
         elif kind == classes.of_int or kind == classes.of_bool:
             out[start + i] = _int_as_double(item)
             if out[start + i] == -1 and _forget_overflow():
@@ -81,13 +80,13 @@ _enter_nested, _enter_run = entry(_read_nested, nogil=False), entry(_read_run, n
 @inlined
 def _items_of(sequence: int, length: int, classes: _Classes) -> int:
     """Where the items of a list or tuple of this length lie, or 0 for anything else."""
-    kind = _peek(sequence + _HEADER - _WORD, 0)
+    kind = _peek(sequence + CLASS, 0)
     is_sequence = kind == classes.of_list or kind == classes.of_tuple
-    if not (is_sequence and _peek(sequence + _HEADER, 0) == length):
+    if not (is_sequence and _peek(sequence + HEADER, 0) == length):
         return 0
     if kind == classes.of_tuple:
-        return sequence + _TUPLE_ITEMS
-    return _peek(sequence + _HEADER + _WORD, 0)
+        return sequence + TUPLE_ITEMS
+    return _peek(sequence + HEADER + WORD, 0)
 
 
 @primitive

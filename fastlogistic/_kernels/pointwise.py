@@ -21,6 +21,8 @@ QUANTILES = logistic.ppf, logistic.isf
 _ROOM = TILE + TILE_ROOM
 # About how many nanoseconds a double takes, without loc and scale.
 _USUAL_COST = 0.45
+# How many times longer it takes with them.
+_WITH_PARAMETERS = 1.4
 _COSTS = {
     unstandardise: 0.15,
     logistic.cdf: 0.35,
@@ -84,7 +86,7 @@ def kernel_of(formula: Function, precision: type) -> tuple[Kernel, Function]:
         if _are_standard(loc, scale):
             return plain
         # The compiler takes the logit of a number out of the loop.
-        return 1.4 * (affine if is_quantile and _is_number(x) else plain)
+        return _WITH_PARAMETERS * (affine if is_quantile and _is_number(x) else plain)
 
     plain, affine = (
         TILE * _COSTS.get(f, _USUAL_COST) * model.itemsize / 8 for f in (formula, unstandardise)
@@ -94,6 +96,7 @@ def kernel_of(formula: Function, precision: type) -> tuple[Kernel, Function]:
     return Kernel(over_tiles, variant), inlined(named(cost_of_tile, variant))
 
 
+# `cost_of_tile` runs in Python too, so the next two have a body for it.
 def _are_standard(loc: Source, scale: Source) -> Any:
     """Whether they are the numbers 0 and 1."""
     return type(loc) is type(scale) is float and loc == 0 and scale == 1
@@ -103,7 +106,8 @@ def _is_number(x: Source) -> Any:
     return isinstance(x, float)
 
 
-def _is_stream(x: Source) -> Any: ...
+def _is_stream(x: Source) -> Any:
+    """Whether the values are uniforms, whose scales are checked before a seed is used up."""
 
 
 def _precise_enough(x: Lanes, model: float) -> Lanes:

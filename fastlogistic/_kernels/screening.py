@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .._jit.arrays import WRITEABLE, Array, address_of, size_of
+from .._jit.arrays import WRITEABLE, Array, address_of, may_overlap_itself, size_of
 from .._jit.compile import inlined, subroutine
 from .._jit.memory import Pointer
 
@@ -37,7 +37,7 @@ def is_fortran(x: Array, ndim: int, size: float) -> bool:
 @inlined
 def can_receive(out: Array, ndim: int, shape: Pointer, operands: Any) -> bool:
     a, b, c = operands
-    fits = out.ndim == ndim and out.flags & WRITEABLE != 0
+    fits = out.ndim == ndim and out.flags & WRITEABLE != 0 and not may_overlap_itself(out)
     for axis in range(ndim if fits else 0):
         fits &= out.shape[axis] == shape[axis]
     return fits and _survives(a, out) and _survives(b, out) and _survives(c, out)

@@ -47,15 +47,15 @@ def fit_short_rows(
     n, spacing, buffer = rows.size, stride_of(out, 0), stack(_ROOM)
     values = opened(rows.values, rows.values, out.ndim - 1, stack(AXES_ROOM, 0))
     weights = opened(rows.paired, rows.values, out.ndim - 1, stack(AXES_ROOM, 0))
-    standards, sums, known = stack(_STANDARDS), stack(LANES), splat(-1.0, LANES)
+    standards, sums, last_mass = stack(_STANDARDS), stack(LANES), splat(math.nan, LANES)
     for start in range(first * LANES, last * LANES, LANES):
         taken = min(LANES, count - start)
         columns = _as_columns(values, start, taken, n, buffer, stack(_ROOM))
         masses = _as_columns(weights, start, taken, n, buffer, stack(_ROOM))
         mass, centre, squares = _summaries(columns, masses, n, held[0])
-        if not surely_all(mass == known):
+        if not surely_all(mass == last_mass):
             _fill_standards(mass, held, standards)
-            known = mass
+            last_mass = mass
         store_until(out, start, count, load(standards, 0, LANES) + centre)
         spread = sqrt(squares) if math.isnan(held[1]) else like(1.0, squares)
         for field in range(1, ESTIMATE_FIELDS):
@@ -75,13 +75,12 @@ def _fill_standards(mass: Lanes, held: Held, standards: Pointer) -> None:
 
     A row's own is that one, shifted by its centre and scaled by the root of its squares.
     """
-    masses, standard = stack(LANES), estimates.failed(Status.DEGENERATE, -1.0)
+    masses, standard = stack(LANES), estimates.failed(Status.DEGENERATE, math.nan)
+    about_zero = math.nan if math.isnan(held[0]) else 0.0, held[1]
     store(masses, 0, mass)
     for k in range(LANES):
         if masses[k] != standard[COUNT]:
-            standard = estimates.from_moments(
-                (masses[k], 0.0, 0.0, 1.0), 1.0, (0 * held[0], held[1])
-            )
+            standard = estimates.from_moments((masses[k], 0.0, 0.0, 1.0), 1.0, about_zero)
         _store(standard, at(standards, k), LANES)
 
 

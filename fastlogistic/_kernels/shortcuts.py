@@ -31,7 +31,7 @@ from .screening import broadcast, can_receive, is_fortran
 from .sources import TILE, Uniforms
 from .walks import MOST_AXES
 
-#: Beyond these, threads make up for what the pool costs.
+#: Beyond this many, threads make up for what the pool costs.
 MOST_DRAWS = 1 << 14
 # Beyond this many values the general rules cost nothing to speak of, and they let go of the GIL.
 _MOST_VALUES = 1 << 22

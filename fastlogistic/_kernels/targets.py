@@ -62,7 +62,7 @@ def _pick_tiles(targets: Any, start: Any) -> Any:
     def three(targets: Any, start: Any) -> Any:
         return _tile(targets, 0, start), _tile(targets, 1, start), _tile(targets, 2, start)
 
-    return three if len(targets[0]) == 3 else lambda targets, start: (_tile(targets, 0, start),)
+    return {1: lambda targets, start: (_tile(targets, 0, start),), 3: three}[len(targets[0])]
 
 
 @by_type(store_each)

@@ -44,6 +44,7 @@ def plain_values(frame: Any) -> np.ndarray | None:
             return _checks.real_array("X", frame.values)
         if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
             return frame.to_numpy(np.float64)
+    # Other libraries' frames come here.
     elif {str(dtype).lower() for dtype in set(frame.dtypes)} in ({"float64"}, {"float32"}):
         return _checks.real_array("X", frame)
     return None
@@ -68,22 +69,23 @@ def _refuse_categories(name: str, column: Any) -> None:
 def for_prediction(X: Any, names: tuple[str, ...], by_name: bool) -> np.ndarray:
     """New rows, with a frame's columns matched by name if the fit's had names."""
     if hasattr(X, "columns"):
-        X = _in_order(X, _names_of(X) if by_name else names, names)
+        if by_name and (given := _names_of(X)) != names:
+            X = _selected(X, given, names)
+        elif (values := plain_values(X)) is not None:
+            X = values
     if type(X) is np.ndarray and X.shape[1:] == (len(names),):
         return _checks.real_array("X", X)
-    X, given = named_matrix(np.atleast_1d(X) if np.isscalar(X) else X)
-    if by_name and given and len(given) == len(names) and given != names:
-        raise ValueError(f"X is named {given[0]!r}, but the fit's column is {names[0]!r}")
+    X, own = named_matrix(np.atleast_1d(X) if np.isscalar(X) else X)
+    if by_name and own and len(own) == len(names) and own != names:
+        raise ValueError(f"X is named {own[0]!r}, but the fit's column is {names[0]!r}")
     if X.shape[1] != len(names):
         hint = "; write a single row as [[...]]" if X.shape == (len(names), 1) else ""
         raise ValueError(f"X has {X.shape[1]} columns, but the fit has {len(names)}{hint}")
     return X
 
 
-def _in_order(frame: Any, given: tuple[str, ...], names: tuple[str, ...]) -> Any:
+def _selected(frame: Any, given: tuple[str, ...], names: tuple[str, ...]) -> Any:
     """The wanted columns of a frame whose own are `given`: a plain matrix where that is quicker."""
-    if given == names:
-        return frame if (values := plain_values(frame)) is None else values
     places = {name: j for j, name in enumerate(given)}
     if absent := [name for name in names if name not in places]:
         raise ValueError(f"X lacks the columns {', '.join(map(repr, absent))}")

@@ -51,7 +51,8 @@ def times(
 
     `coef` and `offset` are contiguous, and `names` has one for each column.
     """
-    result, cost = np.empty(n := len(X), dtype), HEIGHT // 8 * (4 + len(coef))
+    n, cost = len(X), HEIGHT // 8 * (4 + len(coef))  # an eighth of a nanosecond a term
+    result = np.empty(n, dtype)
     if predictor(finish).run(-(-n // HEIGHT), cost, (X, coef, offset, result)):
         if offset is not None:
             _checks.finite("offset", offset)

@@ -43,18 +43,18 @@ def predictor(finish: Function) -> Kernel:
     def predict(
         worker: int, first: int, last: int, X: Array, coef: Array, offset: Any, out: Array
     ) -> bool:
-        n, sums, zeros = X.shape[0], stack(HEIGHT), splat(0.0, LANES)
+        n, sums, probe = X.shape[0], stack(HEIGHT), splat(0.0, LANES)
         for start in range(first * HEIGHT, last * HEIGHT, HEIGHT):
             count = min(HEIGHT, n - start)
             _multiply(X, start, count, coef, sums)
             for i in range(0, count, LANES):
                 value = load(sums, i, LANES)
-                zeros = fma(value, 0.0, zeros)
+                probe = fma(value, 0.0, probe)  # stays zero while all is finite
                 if offset is not None:
                     extra = load_until(offset, start + i, n)
-                    value, zeros = value + extra, fma(extra, 0.0, zeros)
+                    value, probe = value + extra, fma(extra, 0.0, probe)
                 store_until(out, start + i, n, finish(value))
-        return total(zeros) != 0
+        return total(probe) != 0
 
     return Kernel(predict, finish.__name__)
 
@@ -65,7 +65,7 @@ def _multiply(X: Array, first: int, count: int, coef: Array, sums: Pointer) -> N
     matrix = rows_from(Matrix(X.data, stride_of(X, 0), stride_of(X, 1)), first)
     width, intercept = X.shape[1], coef.shape[0] - X.shape[1]
     for i in range(0, count, LANES):
-        store(sums, i, splat(coef[0] + 0.0 if intercept else 0.0, LANES))
+        store(sums, i, splat(coef[0] if intercept else 0.0, LANES))
     if matrix.row_stride == 1:
         _add_columns(matrix, count, width, at(coef, intercept), sums)
     else:
