@@ -155,6 +155,8 @@ def not_finite(sample: Any) -> str:
 
 
 def _cause(status: Status, count: float, sample: Any) -> str:
+    if count == math.inf:
+        return "the sum of the weights overflows"
     if status == Status.NOT_FINITE:
         return f"x holds {not_finite(sample) if sample else 'NaN or infinite values'}"
     if status == Status.SINGULAR:

@@ -10,7 +10,7 @@ from ._formulas.status import Status
 from .errors import FitError
 from .pointwise import logcdf, sigmoid
 from .regression import inputs, regress
-from .regression.matrices import named_matrix, plain_values
+from .regression.matrices import named_matrix, names_of, plain_values
 from .regression.prediction import times
 
 with needs("sklearn"):
@@ -129,7 +129,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         """The matrix of an X that would pass scikit-learn's checks, which are slow, or None."""
         if hasattr(self, "feature_names_in_"):
             is_frame = hasattr(type(X), "iloc") and hasattr(X, "columns")
-            is_same = is_frame and X.columns.tolist() == self.feature_names_in_.tolist()
+            is_same = is_frame and names_of(X) == tuple(self.feature_names_in_)
             X = plain_values(X) if is_same else None
         is_plain = (
             type(X) is np.ndarray

@@ -220,6 +220,16 @@ def test_normalised_weights_are_refused(method, total):
         fl.fit(D, method, weights=np.full(5, total / 5))
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("n", [40, 3000])
+@pytest.mark.parametrize("held", [{}, {"scale": 1}, {"loc": 0}])
+def test_weights_whose_sum_overflows_give_no_estimate(method, n, held):
+    x, weights = np.arange(n) * 1e-160, np.full(n, 1e307)
+    with pytest.raises(fl.FitError, match="sum of the weights overflows"):
+        fl.fit(x, method, weights=weights, **held)
+    assert fl.fit([x], method, axis=1, weights=weights, **held).status == fl.Status.NOT_FINITE
+
+
 def test_labels_and_masks_are_never_ignored():
     frame = pd.DataFrame({"a": [1, 2], "b": [3, 6]})
     assert fl.fit(frame, axis=1, weights=pd.Series([1, 3], ["a", "b"])).loc.tolist() == [2.5, 5]

@@ -421,6 +421,8 @@ def test_frames_of_floats_are_still_checked_before_a_prediction():
         assert_array_equal(named.log_odds(held), plain.log_odds(np.c_[mixed.a, mixed.b]))
     with pytest.raises(ValueError, match="offset must be finite"):
         plain.predict(X, offset=np.where(X[:, 0] > 0, np.inf, 0))
+    with pytest.raises(ValueError, match="several columns named 'a'"):
+        plain.predict(frame[["a", "a"]])
     for fit in named, plain:
         with pytest.raises(TypeError, match="'b' of X is categorical"):
             fit.predict(frame.astype({"b": "category"}))

@@ -47,7 +47,7 @@ def _found(
 def verdict(summary: Summary, unit: float, held: Held) -> Status:
     """Whether the data can give an estimate at all."""
     count, mean, _, squares = summary
-    if not math.isfinite(mean + squares):
+    if not (math.isfinite(mean + squares) and math.isfinite(count)):
         return Status.NOT_FINITE
     spread = squares > 0 or held[1] > 0 or abs(mean - held[0] * unit) > 0
     return Status.OK if count > 0 and spread else Status.DEGENERATE

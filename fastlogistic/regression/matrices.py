@@ -16,7 +16,7 @@ def named_matrix(X: Any) -> tuple[np.ndarray, tuple[str, ...] | None]:
     if type(X) is not np.ndarray:
         _refuse_categories("X", X)
     if hasattr(X, "columns"):
-        names = _names_of(X)
+        names = names_of(X)
         if len(set(names)) < len(names):
             raise ValueError(f"X has several columns named {Counter(names).most_common()[0][0]!r}")
         X = _from_frame(X, names)
@@ -30,7 +30,7 @@ def named_matrix(X: Any) -> tuple[np.ndarray, tuple[str, ...] | None]:
     return X, names
 
 
-def _names_of(frame: Any) -> tuple[str, ...]:
+def names_of(frame: Any) -> tuple[str, ...]:
     labels = frame.columns
     return tuple(map(str, labels.tolist() if hasattr(labels, "tolist") else labels))
 
@@ -69,9 +69,9 @@ def _refuse_categories(name: str, column: Any) -> None:
 def for_prediction(X: Any, names: tuple[str, ...], by_name: bool) -> np.ndarray:
     """New rows, with a frame's columns matched by name if the fit's had names."""
     if hasattr(X, "columns"):
-        if by_name and (given := _names_of(X)) != names:
+        if by_name and (given := names_of(X)) != names:
             X = _selected(X, given, names)
-        elif (values := plain_values(X)) is not None:
+        elif getattr(X.columns, "is_unique", True) and (values := plain_values(X)) is not None:
             X = values
     if type(X) is np.ndarray and X.shape[1:] == (len(names),):
         return _checks.real_array("X", X)
