@@ -445,3 +445,12 @@ def test_an_out_that_overlaps_itself(n, strides):
 def test_a_bad_scale_is_refused_before_a_huge_result_is_made():
     with pytest.raises(ValueError, match="scale must be positive"):
         fl.cdf(np.zeros((10**7, 1)), 0, -np.ones(10**7))
+
+
+@pytest.mark.parametrize("loc", [0, -3, 0.1, 1e39, np.nan])
+@pytest.mark.parametrize("scale", [1, 1.75, 0.3, 1e-46, 1e39])
+def test_float32_quantiles_round_once_after_the_logit(loc, scale):
+    q = fl.uniform(999, seed=1, dtype=np.float32)
+    with np.errstate(over="ignore"):
+        right = (loc + scale * fl.logit(q).astype(float)).astype(np.float32)
+    assert_allclose(fl.ppf(q, loc, scale), right, rtol=1.2e-7, atol=0, strict=True)

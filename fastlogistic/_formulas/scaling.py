@@ -36,7 +36,7 @@ def standardise(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
 @inlined
 def unstandardise(z: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
     """loc + scale * z, in the type of `z`."""
-    if HAS_FMA and is_single(z) and is_single(loc) and is_single(scale):
+    if HAS_FMA and is_single(z) and _fits_singles(loc, z) and _fits_singles(scale, z):
         return fma(like(scale, z), z, like(loc, z))
     if HAS_FMA or is_single(z):
         return like(fma(widen(scale), widen(z), widen(loc)), z)
@@ -64,6 +64,12 @@ def _standardise_in_singles(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
     inverse = 1 / scale
     rough = gap * inverse
     return fma(fma(-rough, scale, gap) + residue, inverse, rough)
+
+
+@inlined
+def _fits_singles(value: Lanes, singles: Lanes) -> bool:
+    """Whether nothing is lost in singles, as for the default scale."""
+    return is_single(value) or surely_all(like(like(value, singles), value) == value)
 
 
 @inlined

@@ -20,11 +20,9 @@ from .walks import AXES_ROOM
 QUANTILES = logistic.ppf, logistic.isf
 _ROOM = TILE + TILE_ROOM
 # About how many nanoseconds a double takes, without loc and scale.
-_USUAL_COST = 0.45
-# How many times longer it takes with them.
-_WITH_PARAMETERS = 1.4
+_USUAL_COST = 0.42
 _COSTS = {
-    unstandardise: 0.15,
+    unstandardise: 0.17,
     logistic.cdf: 0.35,
     logistic.sf: 0.35,
     logistic.logcdf: 0.6,
@@ -85,8 +83,10 @@ def kernel_of(formula: Function, precision: type) -> tuple[Kernel, Function]:
     def cost_of_tile(x: Source, loc: Source, scale: Source) -> float:
         if _are_standard(loc, scale):
             return plain
+        if not is_quantile:
+            return 1.4 * plain  # a division more
         # The compiler takes the logit of a number out of the loop.
-        return _WITH_PARAMETERS * (affine if is_quantile and _is_number(x) else plain)
+        return 1.2 * (affine if _is_number(x) else plain)
 
     plain, affine = (
         TILE * _COSTS.get(f, _USUAL_COST) * model.itemsize / 8 for f in (formula, unstandardise)

@@ -139,6 +139,12 @@ def _copy_lines(
             corner = min(i, length - WIDTH)
             target = at(buffer, line * length + corner)
             transpose(at(memory, line + corner * stride), stride, WIDTH, target, length)
+    if stride == 1 and length <= WIDTH:
+        for line in range(side_by_side, lines):
+            store(
+                buffer, line * length, load_until(at(memory, line * line_stride), 0, length, WIDTH)
+            )
+        return
     for line in range(side_by_side, lines):
         source, target = at(memory, line * line_stride), at(buffer, line * length)
         if stride == 1:
