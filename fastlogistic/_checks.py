@@ -14,7 +14,8 @@ from ._jit.sequences import read_nested, read_objects
 MOST_VALUES = 2**53
 DOUBLE, SINGLE = np.dtype(np.float64), np.dtype(np.float32)
 FLOATS = frozenset((DOUBLE, SINGLE))
-_DEEPEST, _WORTH_COMPILING = 8, 256
+# Compiled code reads lists of so many numbers or more, nested at most so deep. NumPy reads the rest.
+_WORTH_COMPILING, _DEEPEST = 256, 8
 
 
 def real_array(name: str, value: Any, few: int = 1 << 16) -> np.ndarray:

@@ -34,9 +34,8 @@ def fit_rows(method: str, batch: tuple[int, ...], rows: Sample, held: Held) -> n
     count = out.size // ESTIMATE_FIELDS
     if method == "moments" and 1 < n <= LONGEST:
         cost = LANES * (3 + n * (0.2 if type(values) is np.ndarray else 1.0))
-        fit_short_rows.run(
-            -(-count // LANES), cost * (1 if weights is None else 2), (rows, count, held, out)
-        )
+        cost *= 1 if weights is None else 2
+        fit_short_rows.run(-(-count // LANES), cost, (rows, count, held, out))
         return out
     if n > _LONGEST_ROW:
         for index in np.ndindex(batch):

@@ -5,16 +5,7 @@ from typing import NamedTuple
 from .._jit.arrays import Array, stride_of
 from .._jit.compile import inlined, subroutine
 from .._jit.lanes import LANES, WIDTH, splat
-from .._jit.memory import (
-    Pointer,
-    at,
-    load,
-    load_every,
-    load_until,
-    recast,
-    store,
-    store_every,
-)
+from .._jit.memory import Pointer, at, load, load_every, load_until, recast, store, store_every
 from .._jit.shuffles import reverse
 from .._jit.squares import transpose
 
@@ -105,10 +96,8 @@ def scatter(memory: Pointer, axes: Pointer, first: int, count: int, values: Poin
         place, lines, length = _block_at(axes, first + done, count - done)
         whole = length // WIDTH * WIDTH
         for line in range(lines):
-            source, target = (
-                at(values, done + line * length),
-                at(memory, place + line * line_stride),
-            )
+            source = at(values, done + line * length)
+            target = at(memory, place + line * line_stride)
             for i in range(0, whole, WIDTH):
                 store_every(target, i * stride, stride, load(source, i, WIDTH))
             for i in range(whole, length):
@@ -141,9 +130,8 @@ def _copy_lines(
             transpose(at(memory, line + corner * stride), stride, WIDTH, target, length)
     if stride == 1 and length <= WIDTH:
         for line in range(side_by_side, lines):
-            store(
-                buffer, line * length, load_until(at(memory, line * line_stride), 0, length, WIDTH)
-            )
+            source = at(memory, line * line_stride)
+            store(buffer, line * length, load_until(source, 0, length, WIDTH))
         return
     for line in range(side_by_side, lines):
         source, target = at(memory, line * line_stride), at(buffer, line * length)
