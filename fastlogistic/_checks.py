@@ -14,7 +14,7 @@ from ._jit.sequences import read_nested, read_objects
 MOST_VALUES = 2**53
 DOUBLE, SINGLE = np.dtype(np.float64), np.dtype(np.float32)
 FLOATS = frozenset((DOUBLE, SINGLE))
-# Compiled code reads lists of so many numbers or more, nested at most so deep. NumPy reads the rest.
+# Compiled code reads lists of at least so many numbers, nested at most so deep.
 _WORTH_COMPILING, _DEEPEST = 256, 8
 
 
