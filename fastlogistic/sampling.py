@@ -163,7 +163,7 @@ def _draws(
 
 
 def _is_plain_out(out: Any, size: Any) -> bool:
-    is_fit = type(out) is np.ndarray and out.dtype in FLOATS and out.flags.behaved
+    is_fit = type(out) is np.ndarray and out.dtype in FLOATS and out.flags.carray
     return is_fit and (size is None or (type(size) is int and out.shape == (size,)))
 
 

@@ -64,6 +64,13 @@ def test_shapes_parameters_and_out():
     assert fl.sample((0, 3)).shape == (0, 3)
 
 
+def test_an_out_that_overlaps_itself_is_filled_as_numpy_would():
+    n = 300_000
+    ours, right = (np.lib.stride_tricks.as_strided(np.zeros(n + 2), (n, 3), (8, 8)) for _ in "ab")
+    right[...] = fl.sample((n, 3), seed=1)
+    assert_array_equal(fl.sample(out=ours, seed=1), right)
+
+
 def test_single_precision_uniforms_stay_below_one():
     start = next(
         k for k in range(0, 10**9, 10**7) if fl.uniform(10**7, seed=1, offset=k).max() > 1 - 2**-25
