@@ -26,14 +26,8 @@ def target_for(
     out: Any, shape: tuple[int, ...], dtype: np.dtype, order: Any, operands: Any
 ) -> np.ndarray:
     """`out` if the kernel can safely write straight into it, and otherwise a new array."""
-    if out is None or out.dtype != dtype or not out.flags.aligned:
-        return np.empty(shape, dtype, order)
-    if not out.flags.forc and may_overlap_itself(out):
-        return np.empty(shape, dtype, order)
-    for operand in operands:
-        if type(operand) is np.ndarray and _overlap_partly(out, operand):
-            return np.empty(shape, dtype, order)
-    return np.asarray(out)
+    is_direct = out is not None and out.dtype == dtype and _can_receive(out, operands)
+    return np.asarray(out) if is_direct else np.empty(shape, dtype, order)
 
 
 def deliver(target: np.ndarray, out: Any) -> Any:
@@ -42,6 +36,12 @@ def deliver(target: np.ndarray, out: Any) -> Any:
     if target is not out and not np.may_share_memory(target, out):
         out[...] = target
     return out
+
+
+def _can_receive(out: np.ndarray, operands: Any) -> bool:
+    if not out.flags.aligned or (not out.flags.forc and may_overlap_itself(out)):
+        return False
+    return not any(type(other) is np.ndarray and _overlap_partly(out, other) for other in operands)
 
 
 def _overlap_partly(a: np.ndarray, b: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _checks
-from ._formulas.seeding import LARGE_SEED, hashed
+from ._formulas.seeding import LARGE_SEED
 from ._kernels.sources import Uniforms
 
 Seed = Any  # an int, a SeedSequence, a Generator or None; numpy.random is slow to import
@@ -51,7 +51,7 @@ def key_or_seed(seed: Seed) -> Any:
 
 @functools.lru_cache(maxsize=64)
 def _key_of_int(seed: int) -> tuple[int, int]:
-    return hashed(seed) if seed < LARGE_SEED else _key_of_sequence(np.random.SeedSequence(seed))
+    return _key_of_sequence(np.random.SeedSequence(seed))
 
 
 def _key_of_sequence(sequence: Any) -> tuple[int, int]:

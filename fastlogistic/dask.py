@@ -24,7 +24,7 @@ from ._outputs import fits_into
 from .regression import Regression, inputs, solving
 from .regression.diagnosis import failure
 from .regression.fitting import regression_from
-from .regression.matrices import named_matrix
+from .regression.matrices import named_matrix, names_of
 
 with needs("dask"):
     import dask
@@ -120,7 +120,7 @@ def regress(
     """`fastlogistic.regress` of Dask arrays. Each task takes one chunk of whole rows."""
     vectors = {"y": y, "weights": weights, "trials": trials, "offset": offset}
     _same_lazy_indexes(X=X, **vectors)
-    columns = tuple(map(str, X.columns)) if hasattr(X, "columns") else None
+    columns = names_of(X) if hasattr(X, "columns") else None
     if not dask.is_dask_collection(X):
         X, columns = named_matrix(X)
     X = _array(X)

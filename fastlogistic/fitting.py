@@ -184,9 +184,8 @@ def _frequencies(
         return weights
     if axes is None or weights.shape != tuple(shape[axis] for axis in axes):
         raise ValueError(f"weights has shape {weights.shape}, but x has shape {shape}")
-    order = _slicing(shape, axes)[0]
-    padded = weights[(None,) * (len(shape) - len(axes))]
-    return np.broadcast_to(padded.transpose([*map(order.index, range(len(shape)))]), shape)
+    padded = weights[(...,) + (None,) * (len(shape) - len(axes))]
+    return np.broadcast_to(np.moveaxis(padded, range(len(axes)), axes), shape)
 
 
 def _fit_slices(x: np.ndarray, weights: Any, axes: tuple[int, ...], method: str, held: Held) -> Fit:

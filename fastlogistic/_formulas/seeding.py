@@ -3,8 +3,7 @@
 The hash is O'Neill's `seed_seq_fe`. NumPy takes as long for it as ten thousand draws take us.
 """
 
-from .._jit.compile import inlined
-from .._jit.entry import routine
+from .._jit.compile import inlined, subroutine
 from .._jit.memory import stack
 
 #: Seeds from here on do not fit a signed word.
@@ -16,7 +15,7 @@ _IN, _OUT = (0x43B0D7E5, 0x931E8875), (0x8B51F9DD, 0x58F38DED)
 _MIX_OWN, _MIX_OTHER = 0xCA01F9DD, 0x4973F715
 
 
-@routine
+@subroutine
 def hashed(seed: int) -> tuple[int, int]:
     pool, multiplier = stack(_POOL, 0), _IN[0]
     for k in range(_POOL):

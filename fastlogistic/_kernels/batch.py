@@ -10,7 +10,7 @@ from .._jit.arrays import stride_of
 from .._jit.kernel import Kernel, scratch
 from .._jit.lanes import LANES
 from .._jit.memory import aligned, at, row_of, stack
-from .estimators import ESTIMATORS
+from .estimators import ESTIMATORS, store_estimate
 from .pointwise import apply
 from .reduction import Sample
 from .short_rows import LONGEST, fit_short_rows
@@ -107,7 +107,6 @@ def _kernel(method: str, sort: bool) -> Kernel:
                     estimate = estimator(Sample(ordered, row.paired, n), held)
                 else:
                     estimate = estimator(row, held)
-                for field in range(ESTIMATE_FIELDS):
-                    out[field * spacing + start + k] = estimate[field]
+                store_estimate(estimate, at(out, start + k), spacing)
 
     return Kernel(fit, f"{method}.{sort}")

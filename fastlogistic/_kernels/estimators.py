@@ -8,12 +8,12 @@ import math
 from typing import Any
 
 from .._formulas import estimates, likelihood
-from .._formulas.estimates import Estimate, Held
+from .._formulas.estimates import ESTIMATE_FIELDS, Estimate, Held
 from .._formulas.likelihood import Point
 from .._formulas.logistic import STANDARD_DEVIATION
 from .._formulas.status import Status
-from .._jit.compile import Function, subroutine
-from .._jit.memory import stack
+from .._jit.compile import Function, inlined, subroutine
+from .._jit.memory import Pointer, stack
 from .likelihood import exact_derivatives
 from .moments import safe_moments
 from .reduction import reduction
@@ -63,6 +63,12 @@ def by_likelihood(sample: Any, held: Held) -> Estimate:
 
 
 ESTIMATORS = {"moments": by_moments, "mle": by_likelihood, "lmoments": by_lmoments}
+
+
+@inlined
+def store_estimate(estimate: Estimate, out: Pointer, spacing: int) -> None:
+    for field in range(ESTIMATE_FIELDS):
+        out[field * spacing] = estimate[field]
 
 
 @subroutine

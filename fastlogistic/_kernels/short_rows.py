@@ -9,15 +9,7 @@ from typing import Any
 from numba import types
 
 from .._formulas import estimates
-from .._formulas.estimates import (
-    COUNT,
-    ESTIMATE_FIELDS,
-    LOC_SE,
-    SCALE,
-    SCALE_SE,
-    Estimate,
-    Held,
-)
+from .._formulas.estimates import COUNT, ESTIMATE_FIELDS, LOC_SE, SCALE, SCALE_SE, Held
 from .._formulas.status import Status
 from .._jit.arrays import Array, stride_of
 from .._jit.compile import by_type, inlined, subroutine
@@ -26,7 +18,7 @@ from .._jit.lanes import LANES, Lanes, fma, like, maximum, splat, sqrt, where
 from .._jit.memory import Pointer, at, load, stack, store, store_until
 from .._jit.shuffles import surely_all
 from .columns import Matrix, copy_columns, rows_from
-from .estimators import by_moments
+from .estimators import by_moments, store_estimate
 from .moments import are_safe
 from .reduction import Sample
 from .sources import SLACK, Source, fetch, nth_row, opened
@@ -81,7 +73,7 @@ def _fill_standards(mass: Lanes, held: Held, standards: Pointer) -> None:
     for k in range(LANES):
         if masses[k] != standard[COUNT]:
             standard = estimates.from_moments((masses[k], 0.0, 0.0, 1.0), 1.0, about_zero)
-        _store(standard, at(standards, k), LANES)
+        store_estimate(standard, at(standards, k), LANES)
 
 
 @inlined
@@ -127,13 +119,7 @@ def _fit_alone(
     columns: Pointer, weights: Pointer, k: int, n: int, held: Held, out: Pointer, spacing: int
 ) -> None:
     row = Sample(_row(columns, k, n, stack(LONGEST)), _row(weights, k, n, stack(LONGEST)), n)
-    _store(by_moments(row, held), out, spacing)
-
-
-@inlined
-def _store(estimate: Estimate, out: Pointer, spacing: int) -> None:
-    for field in range(ESTIMATE_FIELDS):
-        out[field * spacing] = estimate[field]
+    store_estimate(by_moments(row, held), out, spacing)
 
 
 def _row(columns: Pointer, k: int, n: int, room: Pointer) -> Pointer:

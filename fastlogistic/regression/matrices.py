@@ -73,9 +73,7 @@ def for_prediction(X: Any, names: tuple[str, ...], by_name: bool) -> np.ndarray:
             X = _selected(X, given, names)
         elif getattr(X.columns, "is_unique", True) and (values := plain_values(X)) is not None:
             X = values
-    if type(X) is np.ndarray and X.shape[1:] == (len(names),):
-        return _checks.real_array("X", X)
-    X, own = named_matrix(np.atleast_1d(X) if np.isscalar(X) else X)
+    X, own = named_matrix(np.atleast_1d(X) if type(X) is not np.ndarray and np.isscalar(X) else X)
     if by_name and own and len(own) == len(names) and own != names:
         raise ValueError(f"X is named {own[0]!r}, but the fit's column is {names[0]!r}")
     if X.shape[1] != len(names):
