@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fastlogistic as fl
+from fastlogistic.studies.measures import MEASURES
 
 from . import reference
 
@@ -195,27 +196,45 @@ def test_measures_follow_their_definitions():
     )
     row = pd.DataFrame(table).set_index("method").loc["b"]
     sd, model, z = b.std(ddof=1), np.sqrt(np.mean(se**2)), stats.norm.ppf(0.975)
-    spread, gain = np.var(se**2, ddof=1) / (4 * n * model**4), a.var() / b.var()
+    gain = a.var() / b.var()
     covered, power = np.mean(abs(b - 1) < z * se), np.mean(abs(b) > z * se)
+    kurtosis = stats.kurtosis(b, fisher=False)
     right = {
         "bias": (b.mean() - 1, sd / n**0.5),
-        "empirical_se": (sd, sd / (2 * n - 2) ** 0.5),
+        "empirical_se": (sd, sd * ((kurtosis - 1) / (4 * n - 4)) ** 0.5),
         "mse": (np.mean((b - 1) ** 2), stats.sem((b - 1) ** 2)),
-        "model_se": (model, model * spread**0.5),
-        "model_se_error": (
-            100 * (model / sd - 1),
-            100 * model / sd * (spread + 1 / (2 * n - 2)) ** 0.5,
-        ),
+        "model_se": (model, stats.sem(se**2) / (2 * model)),
         "coverage": (covered, (covered * (1 - covered) / n) ** 0.5),
         "power": (power, (power * (1 - power) / n) ** 0.5),
-        "relative_precision": (
-            100 * (gain - 1),
-            200 * gain * ((1 - np.corrcoef(a, b)[0, 1] ** 2) / (n - 1)) ** 0.5,
-        ),
     }
+    assert_allclose(row["model_se_error"], 100 * (model / sd - 1), rtol=1e-12)
+    assert_allclose(row["relative_precision"], 100 * (gain - 1), rtol=1e-12)
     for name, pair in right.items():
         assert_allclose([row[name], row[f"{name}_mcse"]], pair, rtol=1e-12)
     assert (row["used"], row["failed"], row["not_finite"]) == (n, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "simulate",
+    [
+        lambda reps: fl.simulate_fits(10, reps, seed=1),
+        lambda reps: fl.simulate_regression(fl.NormalDesign(120, 2), [0, 1, 0.5], reps, seed=1),
+    ],
+)
+def test_monte_carlo_errors_cover(simulate):
+    study = simulate(2000 * 1000)
+    whole, arrays = pd.DataFrame(study.summary()), (study.estimates, study.se)
+    parts = [
+        fl.performance(*({m: a[m][k::1000] for m in a} for a in arrays), study.truth)
+        for k in range(1000)
+    ]
+    for name in MEASURES:
+        values, errors = (np.array([part[c] for part in parts]) for c in (name, f"{name}_mcse"))
+        coverage = np.mean(abs(values - whole[name].to_numpy()) <= 1.96 * errors, axis=0)
+        # The reference's own precision, and a power of 1, hardly vary.
+        varies = np.mean(values == values[0], axis=0) < 0.2
+        assert coverage.min() > 0.92, name
+        assert coverage[varies].max() < 0.97, name
 
 
 def test_failures_are_counted_at_their_true_rate():

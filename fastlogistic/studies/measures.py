@@ -1,4 +1,7 @@
-"""Performance measures and their Monte Carlo errors (Morris, White and Crowther 2019)."""
+"""Performance measures (Morris, White and Crowther 2019) and their Monte Carlo errors.
+
+Each error is that of the mean of the measure's influence function, so none assumes normal estimates.
+"""
 
 import math
 from collections import defaultdict
@@ -181,27 +184,19 @@ def _measures(
     if n == 0:
         return [_UNDEFINED] * (len(MEASURES) - 1)
 
-    def mean_of(values: np.ndarray) -> tuple[Any, Any]:
-        return values.mean(), values.std(ddof=1) / math.sqrt(n) if n > 1 else np.float64("nan")
-
-    def share_of(events: np.ndarray) -> tuple[Any, Any]:
-        share = np.count_nonzero(events) / n
-        return share, math.sqrt(share * (1 - share) / n)
-
     estimates, se = estimates.astype(float, copy=False), se.astype(float, copy=False)
     error = estimates - truth
-    bias = mean_of(error)
-    spread, spread_error = bias[1] * math.sqrt(n), 1 / np.sqrt(2.0 * (n - 1))
-    variance, variance_mcse = mean_of(se**2)
-    model, model_error = np.sqrt(variance), variance_mcse / (2 * variance)
+    spread, on_spread = _spread(estimates)
+    model = np.sqrt(np.mean(se**2))
+    on_model = (se / model) ** 2 / 2
     return [
-        bias,
-        (spread, spread * spread_error),
-        mean_of(error**2),
-        (model, model * model_error),
-        (100 * (model / spread - 1), 100 * model / spread * np.hypot(model_error, spread_error)),
-        share_of(np.abs(error) <= quantile * se),
-        share_of(np.abs(estimates) >= quantile * se),
+        (error.mean(), _error_of_mean(error)),
+        (spread, spread * _error_of_mean(on_spread)),
+        (np.mean(error**2), _error_of_mean(error**2)),
+        (model, model * _error_of_mean(on_model)),
+        (100 * (model / spread - 1), 100 * model / spread * _error_of_mean(on_model - on_spread)),
+        _share_of(np.abs(error) <= quantile * se),
+        _share_of(np.abs(estimates) >= quantile * se),
     ]
 
 
@@ -211,8 +206,24 @@ def _relative_precision(estimates: np.ndarray, reference: np.ndarray) -> tuple[A
         return _UNDEFINED
     if np.array_equal(estimates, reference):
         return 0.0, 0.0
-    (own, shared), (_, other) = np.cov(estimates, reference)
-    unexplained = max(0.0, 1 - shared / own * shared / other)
-    return 100 * (other / own - 1), 200 * other / own * math.sqrt(
-        unexplained / (len(estimates) - 1)
-    )
+    (own, on_own), (other, on_other) = _spread(estimates), _spread(reference)
+    gain = (other / own) ** 2
+    return 100 * (gain - 1), 200 * gain * _error_of_mean(on_other - on_own)
+
+
+def _spread(values: np.ndarray) -> tuple[Any, np.ndarray]:
+    """The standard deviation, and up to a constant each value's influence on its log."""
+    squares = (values - values.mean(dtype=float)) ** 2
+    return np.sqrt(squares.sum() / (len(values) - 1)), squares / squares.mean() / 2
+
+
+def _error_of_mean(values: np.ndarray) -> Any:
+    return values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else math.nan
+
+
+def _share_of(events: np.ndarray) -> tuple[float, float]:
+    n, count = len(events), np.count_nonzero(events)
+    rarer = min(count, n - count)
+    # A handful of rare outcomes, or none, would make the share look surer than it is.
+    doubt = max(rarer, min(rarer + 2, 5, n / 2)) / n
+    return count / n, math.sqrt(doubt * (1 - doubt) / n)
