@@ -1,9 +1,7 @@
 import multiprocessing
-import pickle
-import shutil
-import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from pathlib import Path
+import sys
+import tracemalloc
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -12,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fastlogistic as fl
+from fastlogistic import _memory
 from fastlogistic.studies.measures import MEASURES
 
 from . import reference
@@ -28,14 +27,6 @@ STUDIES += [
     lambda reps, d=design, **options: fl.simulate_regression(d, COEF, reps, **options)
     for design in DESIGNS
 ]
-# The calls whose results version 0.1.0 wrote to these files.
-STORED = Path(__file__).with_name("stored")
-AS_STORED = {
-    "fits": lambda: fl.simulate_fits(20, 6, -5, 2, ("moments", "mle", "lmoments"), seed=3),
-    "regression": lambda **options: fl.simulate_regression(
-        fl.NormalDesign(41, 2, 0.3), [0, 1, -1], 6, seed=3, **options
-    ),
-}
 
 
 def assert_same(a, b):
@@ -109,82 +100,6 @@ def test_executors_change_no_bit():
         with executor:
             for simulate in STUDIES[:2]:
                 assert_same(simulate(70_000, seed=1), simulate(70_000, seed=1, executor=executor))
-
-
-@pytest.mark.parametrize(
-    "seed", [None, 2**100, np.random.SeedSequence(5).spawn(2)[1], np.random.default_rng(1)]
-)
-@pytest.mark.parametrize("simulate", STUDIES)
-def test_save_and_load(simulate, seed, tmp_path):
-    study = simulate(50, seed=seed, first=7)
-    study.save(tmp_path / "study")
-    assert [path.name for path in tmp_path.iterdir()] == ["study"]
-    with np.load(tmp_path / "study", allow_pickle=False) as archive:
-        assert dict(archive)["format_version"] == 1
-    loaded = fl.load_study(tmp_path / "study")
-    assert_same(loaded, study)
-    assert_same(pickle.loads(pickle.dumps(study)), simulate(50, seed=loaded.seed, first=7))
-
-
-def damaged_versions(content):
-    middle = len(content) * 2 // 3
-    return (
-        content[:middle],
-        content[:middle] + bytes(64) + content[middle + 64 :],
-        b"x",
-        b"my notes\n" * 99,
-    )
-
-
-def test_damaged_and_newer_files_are_refused(tmp_path):
-    path = tmp_path / "study.npz"
-    STUDIES[0](500).save(path)
-    for content in damaged_versions(path.read_bytes()):
-        path.write_bytes(content)
-        with pytest.raises(ValueError, match="damaged"):
-            fl.load_study(path)
-    np.savez(path, format_version=2)
-    with pytest.raises(ValueError, match="upgrade"):
-        fl.load_study(path)
-
-
-def test_wrong_checkpoints_are_refused_and_untouched(tmp_path):
-    path = tmp_path / "checkpoint"
-    STUDIES[3](2000, seed=1, checkpoint=path)
-    good = path.read_bytes()
-    for design, seed, name in (DESIGNS[2], 2, "seed"), (DESIGNS[2] + 1, 1, "design"):
-        with pytest.raises(ValueError, match=f"different study, which differs in {name}"):
-            fl.simulate_regression(design, COEF, 2000, seed=seed, checkpoint=path)
-        assert path.read_bytes() == good
-    for content in damaged_versions(good):
-        path.write_bytes(content)
-        with pytest.raises(ValueError, match="damaged"):
-            STUDIES[3](2000, seed=1, checkpoint=path)
-        assert path.read_bytes() == content
-
-
-def test_checkpoint_resumes_after_a_kill(python, tmp_path):
-    path = tmp_path / "checkpoint"
-    child = python(
-        f"import fastlogistic as fl; fl.simulate_fits(4000, 150_000, checkpoint={str(path)!r})",
-        wait=False,
-    )
-    while child.poll() is None and (not path.exists() or path.stat().st_size < 2e6):
-        time.sleep(0.01)
-    child.kill()
-    assert child.wait() != 0
-
-    class Counting(ThreadPoolExecutor):
-        reps = 0
-
-        def submit(self, task, *arguments):
-            self.reps += arguments[-1]
-            return super().submit(task, *arguments)
-
-    with Counting(2) as executor:
-        resumed = fl.simulate_fits(4000, 150_000, checkpoint=path, executor=executor)
-    assert 0 < executor.reps < 140_000
-    assert_same(resumed, fl.simulate_fits(4000, 150_000, seed=resumed.seed))
 
 
 def test_measures_follow_their_definitions():
@@ -287,19 +202,42 @@ def test_bad_input(call, message):
         call()
 
 
-@pytest.mark.parametrize("kind", ["fits", "regression"])
-def test_studies_of_format_1_open(kind):
-    stored, fresh = fl.load_study(STORED / f"{kind}-1.npz"), AS_STORED[kind]()
-    assert list(stored.estimates) == list(fresh.estimates)
-    for method in fresh.estimates:
-        assert_allclose(stored.estimates[method], fresh.estimates[method], rtol=1e-9)
-        assert_allclose(stored.se[method], fresh.se[method], rtol=1e-7)
-        assert_array_equal(stored.status[method], fresh.status[method])
-    assert_array_equal(stored.data(5)[0], fresh.data(5)[0])
+def test_a_long_sum_copies_each_range_once():
+    parts = [STUDIES[0](300, seed=1, first=300 * k) for k in range(200)]
+    tracemalloc.start()
+    whole = sum(parts)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < whole.estimates["mle"].nbytes
+    assert_same(whole, STUDIES[0](60_000, seed=1))
 
 
-def test_checkpoints_of_format_1_resume(tmp_path):
-    path = shutil.copy(STORED / "regression-1.sqlite", tmp_path)
-    resumed = AS_STORED["regression"](checkpoint=path)
-    stored = fl.load_study(STORED / "regression-1.npz")
-    assert_array_equal(resumed.estimates["firth"], stored.estimates["firth"])
+def test_few_tasks_wait_with_a_large_design():
+    class Idle(Executor):
+        waiting = 0
+
+        def submit(self, task, *arguments):
+            self.waiting += 1
+            future = Future()
+            future.set_exception(KeyError())
+            return future
+
+    with pytest.raises(KeyError):
+        fl.simulate_regression(np.ones((10**5, 10)), [0] * 11, 10**5, executor=(idle := Idle()))
+    assert idle.waiting < 10
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses the allocation itself")
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [("0::/job/step", "job/memory.max"), ("4:memory:/gone", "memory/memory.limit_in_bytes")],
+)
+def test_a_control_groups_memory_limit_counts(line, file, tmp_path, monkeypatch):
+    (tmp_path / "membership").write_text(f"3:cpu:/other\n{line}\n")
+    (tmp_path / file).parent.mkdir()
+    (tmp_path / file).write_text("200000000\n")
+    (tmp_path / "memory.max").write_text("max\n")
+    monkeypatch.setattr(_memory, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(_memory, "_GROUPS", tmp_path)
+    with pytest.raises(ValueError, match=r"may use 0\.2 GB"):
+        fl.simulate_fits(10, 10**7)

@@ -1,6 +1,6 @@
 """Performance measures (Morris, White and Crowther 2019) and their Monte Carlo errors.
 
-Each error is that of the mean of the measure's influence function, so none assumes normal estimates.
+Each error is that of the mean of the measure's influence function, so none assumes normality.
 """
 
 import math
@@ -222,7 +222,7 @@ def _error_of_mean(values: np.ndarray) -> Any:
 
 
 def _share_of(events: np.ndarray) -> tuple[float, float]:
-    n, count = len(events), np.count_nonzero(events)
+    n, count = len(events), int(np.count_nonzero(events))
     rarer = min(count, n - count)
     # A handful of rare outcomes, or none, would make the share look surer than it is.
     doubt = max(rarer, min(rarer + 2, 5, n / 2)) / n

@@ -3,22 +3,26 @@
 import contextlib
 import importlib.util
 import itertools
-import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import Any
 
 from .._extras import needs
+from .._files import PathLike
 from .._jit.threads import single_threaded, thread_count
+from .._memory import memory_limit
+from .checkpoints import open_checkpoint
 from .plans import Plan, Results
-from .storage import Identity, PathLike, open_checkpoint
+from .storage import Identity
 
 Range = tuple[int, int]
 # Nanoseconds of one thread's work in a range: much more than it costs to send or store one.
 _SHORTEST_RANGE, _LOCAL_RANGE, _LONGEST_RANGE = 3e7, 1e8, 5e8
 _RANGES_WANTED = 64
-_MOST_PENDING = 4096
+# Each pending task carries its plan, so large ones are sent only as workers come to need them.
+_MOST_PENDING, _PENDING_BYTES = 4096, 2**25
 
 
 def run(
@@ -46,8 +50,9 @@ def run(
             if executor
             else _run_here(identity, done, results)
         )
+        left = sum(count for _, count in _missing(identity.reps, done, identity.reps))
         with (
-            _progress_bar(progress, identity.reps, sum(count for _, count in done)) as advance,
+            _progress_bar(progress, identity.reps, identity.reps - left) as advance,
             contextlib.closing(finished),
         ):
             for start, count in finished:
@@ -58,16 +63,14 @@ def run(
 
 
 def _check_memory(plan: Plan, reps: int) -> None:
-    if sys.platform == "win32":
-        return  # Windows refuses the allocation itself; other systems promise memory they lack
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    memory = memory_limit()
     kept = reps * len(plan.methods) * (16 * len(plan.names) + 1)
     if kept + plan.sample_bytes > 0.9 * memory:
         cause = f"reps={reps} needs" if kept > plan.sample_bytes else "one sample of this n needs"
         advice = "; run ranges of replicates with first=" if kept > plan.sample_bytes else ""
         raise ValueError(
             f"{cause} {(kept + plan.sample_bytes) / 1e9:,.1f} GB of memory, "
-            f"but this machine has {memory / 1e9:,.1f} GB{advice}"
+            f"but this process may use {memory / 1e9:,.1f} GB{advice}"
         )
 
 
@@ -89,27 +92,33 @@ def _run_on(executor: Executor, identity: Identity, done: list[Range], results: 
     plan, seed, first, reps = identity
     work = min(max(reps * plan.cost / _RANGES_WANTED, _SHORTEST_RANGE), _LONGEST_RANGE)
     waiting = _missing(reps, done, max(1, int(work / plan.cost)))
-    pending: dict[Future[Results], Range] = {}
+    pending: dict[Future[tuple[Results, float]], Range] = {}
+    affordable = min(_MOST_PENDING, 2 + _PENDING_BYTES // (1 + plan.describe()[1].nbytes))
+    began, busy = time.perf_counter(), 0.0
     try:
         while True:
-            for start, count in itertools.islice(waiting, _MOST_PENDING - len(pending)):
+            workers = busy / (time.perf_counter() - began) if busy else 0
+            wanted = affordable + int(3 * workers) - len(pending)
+            for start, count in itertools.islice(waiting, max(0, wanted)):
                 pending[executor.submit(_task, plan, seed, first + start, count)] = start, count
             if not pending:
                 return
             for future in wait(pending, return_when=FIRST_COMPLETED).done:
-                span = pending.pop(future)
-                results.rows(*span).assign(future.result())
+                span, (part, seconds) = pending.pop(future), future.result()
+                results.rows(*span).assign(part)
+                busy += seconds
                 yield span
     finally:
         for future in pending:
             future.cancel()
 
 
-def _task(plan: Plan, seed: Any, first: int, count: int) -> Results:
-    results = Results.empty(plan, count)
+def _task(plan: Plan, seed: Any, first: int, count: int) -> tuple[Results, float]:
+    """A range's results, and the seconds that they took."""
+    began, results = time.perf_counter(), Results.empty(plan, count)
     with single_threaded():
         plan.run(seed, first, results)
-    return results
+    return results, time.perf_counter() - began
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks, _labels
+from .._files import PathLike
 from .._kernels.estimators import ESTIMATORS
 from .._seeds import Seed, settle
 from ..fused import draws
@@ -17,7 +18,7 @@ from ..regression.matrices import named_matrix
 from . import running
 from .designs import BinaryDesign, NormalDesign
 from .plans import FitPlan, Plan, RegressionPlan
-from .storage import Identity, PathLike
+from .storage import Identity
 from .study import Study
 
 
@@ -131,4 +132,6 @@ def _methods(methods: Sequence[str], choices: Collection[str]) -> tuple[str, ...
 
 def _study(plan: Plan, seed: Seed, first: Any, reps: Any, *options: Any) -> Study:
     first, reps = _checks.whole("first", first), _checks.whole("reps", reps, least=1)
-    return Study(*running.run(Identity(plan, settle(seed), first, reps), seed is None, *options))
+    wanted = Identity(plan, settle(seed), first, reps)
+    identity, results = running.run(wanted, seed is None, *options)
+    return Study(identity, (results,))

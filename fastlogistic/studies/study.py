@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from .. import _checks
+from .._files import PathLike
 from .._frozen import read_only
 from ..divergence import kl
 from . import storage
 from .measures import Performance, performance
 from .plans import FitPlan, Results
-from .storage import Identity, PathLike
+from .storage import Identity
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,7 +22,8 @@ class Study:
     """Every replicate's estimates, by method. `a + b` joins adjacent ranges of one study."""
 
     _identity: Identity
-    _results: Results
+    #: Adjacent ranges. They are joined on first use, so that a long `sum` copies each only once.
+    _ranges: tuple[Results, ...]
 
     @property
     def estimates(self) -> dict[str, np.ndarray]:
@@ -98,8 +100,7 @@ class Study:
                 f"ranges must be adjacent, but one ends at replicate {a.first + a.reps - 1} "
                 f"and the other starts at {b.first}"
             )
-        joined = (np.concatenate(pair, axis=1) for pair in zip(a._results, b._results, strict=True))
-        return Study(a._identity._replace(reps=a.reps + b.reps), Results(*joined))
+        return Study(a._identity._replace(reps=a.reps + b.reps), a._ranges + b._ranges)
 
     def __radd__(self, other: int) -> "Study":
         """Let `sum`, which starts from 0, join a list."""
@@ -108,6 +109,18 @@ class Study:
     def __repr__(self) -> str:
         failed = {method: int(np.count_nonzero(codes)) for method, codes in self.status.items()}
         return f"Study(names={self.names}, reps={self.reps}, first={self.first}, failed={failed})"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of 0.1.0 hold one range, as `_results`.
+        ranges = state["_ranges"] if "_ranges" in state else (state["_results"],)
+        self.__dict__.update(_identity=state["_identity"], _ranges=ranges)
+
+    @property
+    def _results(self) -> Results:
+        if len(self._ranges) > 1:
+            joined = (np.concatenate(arrays, axis=1) for arrays in zip(*self._ranges, strict=True))
+            self.__dict__["_ranges"] = (Results(*joined),)
+        return self._ranges[0]
 
     @functools.cached_property
     def _divergences(self) -> np.ndarray:
@@ -129,4 +142,5 @@ def load_study(path: PathLike) -> Study:
     >>> fl.load_study("study.npz").reps
     100
     """
-    return Study(*storage.load(path))
+    identity, results = storage.load(path)
+    return Study(identity, (results,))

@@ -1,0 +1,157 @@
+"""Checkpoints: an SQLite file with a study's header, to which each finished range is added."""
+
+import contextlib
+import hashlib
+import io
+import json
+import os
+import sqlite3
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._files import PathLike, regular_file
+from .plans import Results
+from .storage import FORMAT_VERSION, Identity, read_arrays, seed_in
+
+T = TypeVar("T")
+_APPLICATION_ID = 0x464C4F47  # "FLOG"
+#: Seconds to wait for another connection's lock, when a study starts and when it ends.
+_PATIENCE = 60
+_BLOCKED = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PERM,
+}
+
+
+class Checkpoint:
+    def __init__(self, database: sqlite3.Connection, path: PathLike) -> None:
+        self._database, self._path = database, path
+        self._unwritten: list[tuple[Any, ...]] = []
+
+    def claim(self, identity: Identity, any_seed: bool) -> Identity:
+        """Start a new file, or check that this one is the study's. It may supply the seed."""
+        stored = json.loads(_patiently(lambda: self._header(identity.header())))
+        if any_seed:
+            identity = identity._replace(seed=seed_in(stored))
+        wanted = json.loads(identity.header())
+        stored, wanted = (fields.pop("plan") | fields for fields in (stored, wanted))
+        if differing := [
+            name.removesuffix("_sha256") for name in wanted if wanted[name] != stored.get(name)
+        ]:
+            raise ValueError(
+                f"checkpoint {self._path} is of a different study, "
+                f"which differs in {', '.join(differing)}"
+            )
+        return identity
+
+    def restore(self, results: Results) -> list[tuple[int, int]]:
+        """Copy the finished ranges into `results`, and return each one's start and count."""
+        done = []
+        for (content,) in _patiently(lambda: self._database.execute("SELECT npz FROM ranges")):
+            try:
+                arrays = read_arrays(io.BytesIO(content))
+                part = Results(*(arrays[name] for name in Results._fields))
+                done.append((int(arrays["start"]), part.status.shape[1]))
+                results.rows(*done[-1]).assign(part)
+            except (KeyError, TypeError, ValueError) as error:
+                raise sqlite3.DatabaseError(error) from None
+        return done
+
+    def add(self, start: int, part: Results) -> None:
+        """While another connection holds the file, ranges wait for the next turn."""
+        content = io.BytesIO()
+        np.savez(content, start=start, **part._asdict())
+        self._unwritten.append((content.getbuffer(),))
+        with contextlib.suppress(TimeoutError):
+            _patiently(self._write, 0)
+
+    def finish(self) -> None:
+        try:
+            _patiently(self._write)
+        except TimeoutError:
+            lacks = f"checkpoint {self._path} stayed locked, and lacks the last results"
+            warnings.warn(lacks, RuntimeWarning, stacklevel=2)
+
+    def _write(self) -> None:
+        if self._unwritten:
+            with self._database:
+                self._database.execute("BEGIN EXCLUSIVE")
+                self._database.executemany("INSERT INTO ranges VALUES (?)", self._unwritten)
+            self._unwritten.clear()
+
+    def _header(self, if_new: str) -> str:
+        # SQLite has by now undone a creation that was cut short, which leaves an empty file.
+        if not self._value("PRAGMA page_count"):
+            self._create(if_new)
+        if self._value("PRAGMA application_id") != _APPLICATION_ID:
+            raise sqlite3.DatabaseError("it belongs to another program")
+        if self._value("PRAGMA user_version") > FORMAT_VERSION:
+            raise ValueError(f"checkpoint {self._path} has a newer format; upgrade fastlogistic")
+        header = self._value("SELECT header FROM study")
+        is_sealed = _digest(str(header)) == self._value("SELECT sha256 FROM study")
+        if not (is_sealed and self._value("PRAGMA quick_check") == "ok"):
+            raise sqlite3.DatabaseError("its checksums do not match")
+        return header
+
+    def _create(self, header: str) -> None:
+        with self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            if Path(self._path).stat().st_size:
+                self._database.rollback()  # another process came first
+                return
+            self._database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            self._database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            self._database.execute("CREATE TABLE study (header TEXT, sha256 TEXT)")
+            self._database.execute("CREATE TABLE ranges (npz BLOB)")
+            self._database.execute("INSERT INTO study VALUES (?, ?)", (header, _digest(header)))
+
+    def _value(self, query: str) -> Any:
+        return (self._database.execute(query).fetchone() or [None])[0]
+
+
+def _patiently(attempt: Callable[[], T], seconds: float = _PATIENCE) -> T:
+    """Try again while the file is locked. SQLite's own waiting is deaf to Ctrl-C."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return attempt()
+        except sqlite3.OperationalError as error:
+            if _code_of(error) != sqlite3.SQLITE_BUSY:
+                raise
+            if time.monotonic() >= deadline:
+                raise TimeoutError("the checkpoint is locked by another program") from None
+
+
+def _code_of(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@contextlib.contextmanager
+def open_checkpoint(path: PathLike | None) -> Iterator[Checkpoint | None]:
+    if path is None:
+        yield None
+        return
+    file = regular_file(path)
+    try:
+        with contextlib.closing(sqlite3.connect(file, timeout=0.02)) as database:
+            checkpoint = Checkpoint(database, path)
+            yield checkpoint
+            checkpoint.finish()
+    except sqlite3.DatabaseError as error:
+        is_writable = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
+        code = _code_of(error)
+        if code in _BLOCKED or (code == sqlite3.SQLITE_READONLY and not is_writable):
+            raise OSError(f"checkpoint {path} cannot be used: {error}") from None
+        raise ValueError(f"checkpoint {path} is damaged, or not a checkpoint: {error}") from None
