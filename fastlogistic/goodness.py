@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from . import _checks, fitting
 from ._frozen import Frozen
 from ._jit.kernel import scratch
-from ._kernels.goodness import STATISTICS, null_statistics, statistic_of
+from ._kernels.goodness import STATISTICS, Grid, null_statistics, statistic_of
 from ._kernels.sources import SLACK
+from ._rounding import rounding_step
 from ._seeds import Seed
 from .fused import draws
 
@@ -38,7 +39,7 @@ def goodness_of_fit(
     Parameters
     ----------
     x : array_like
-        At least three values.
+        At least three values. If they were rounded to an even step, so are the null samples.
     statistic : {"ad", "cvm", "ks"}
         Anderson-Darling, Cramér-von Mises or Kolmogorov-Smirnov, with no small-sample factor.
     reps : int
@@ -53,16 +54,23 @@ def goodness_of_fit(
     """
     kind = STATISTICS.index(_checks.one_of("statistic", statistic, STATISTICS))
     null = np.empty(_checks.whole("reps", reps, least=1))
-    values = _checks.double_array("x", x)
+    values = _checks.real_array("x", x)
     if values.squeeze().ndim > 1:
         raise ValueError(f"x must be one sample, but has shape {values.shape}")
     n = values.size
     if n < 3:
         raise ValueError(f"x must hold at least 3 values, but holds {n}")
+    ordered = np.sort(values, axis=None).astype(np.float64, copy=False)
     found = fitting.fit(values, "mle")
-    observed = statistic_of(kind, np.sort(values, axis=None), n, found.loc, found.scale)
+    observed = statistic_of(kind, ordered, n, found.loc, found.scale)
+    is_single = np.abs(ordered).max() < 1e38 and (ordered.astype(np.float32) == ordered).all()
+    step = rounding_step(ordered, 2.0**-23 if is_single and (ordered % 1).any() else 2.0**-52)
+    grid = Grid((ordered[n // 2] - found.loc) / found.scale, step / found.scale)
     # The statistic of a fitted sample ignores origin and unit, so standard samples serve.
-    source = draws(n, 0, 1, seed, stream, offset).values
-    null_statistics.run(null.size, 10.0 * n, (kind, source, n, scratch(null.size, n + SLACK), null))
-    pvalue = (1 + int(np.count_nonzero(null >= observed))) / (1 + null.size)
+    source, room = draws(n, 0, 1, seed, stream, offset).values, scratch(null.size, 2 * (n + SLACK))
+    null_statistics.run(
+        null.size, (30.0 if step else 10.0) * n, (kind, source, n, grid, room, null)
+    )
+    # A rounded null sample can repeat the data, or be constant, which gives NaN.
+    pvalue = (1 + int(np.count_nonzero(~(null < observed * (1 - 1e-9))))) / (1 + null.size)
     return GoodnessOfFit(observed, pvalue, found, null)
