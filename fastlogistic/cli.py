@@ -3,17 +3,18 @@
 import argparse
 import contextlib
 import json
+import os
 import re
 import sys
 import time
 from collections.abc import Iterator
-from importlib import metadata
 from pathlib import Path
 from typing import Any, NoReturn
 
 from numba.core import event
 
-from . import _checks, _progress
+from . import __version__, _checks, _progress
+from ._files import regular_file
 from ._seeds import settle
 from .distribution import Logistic
 from .divergence import kl, kl_monte_carlo
@@ -34,7 +35,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="fastlogistic", description="The logistic distribution, fast.")
-    parser.add_argument("--version", action="version", version=metadata.version("fastlogistic"))
+    parser.add_argument("--version", action="version", version=__version__)
     job = "draw a sample, fit it by moments, and estimate KL(true || fitted) from fresh draws"
     add = (
         parser.add_subparsers(dest="command", required=True)
@@ -52,6 +53,19 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
+    try:
+        try:
+            return _run(argv)
+        finally:
+            print(end="", flush=True)
+    except OSError as error:
+        # Python flushes again as it exits, and would print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        print(f"fastlogistic: error: cannot print the output: {error.strerror}", file=sys.stderr)
+        return 1
+
+
+def _run(argv: list[str] | None) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
     try:
@@ -62,7 +76,6 @@ def main(argv: list[str] | None = None) -> int:
             _check_picture(options.plot)
         with event.install_listener("numba:compile", _CompileNotice()):
             report = _experiment(true, n, kl_n, seed)
-            print(json.dumps(report) if options.json else _as_text(report), flush=True)
             if options.plot:
                 from .plot import experiment
 
@@ -72,6 +85,7 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("fastlogistic: interrupted", file=sys.stderr)
         return 130
+    print(json.dumps(report) if options.json else _as_text(report))
     return 0
 
 
@@ -80,8 +94,13 @@ def _check_picture(path: Path) -> None:
 
     if path.suffix[1:].lower() not in file_types():
         raise ValueError(f"--plot must name a picture such as a .png, .svg or .pdf, but got {path}")
-    if not path.parent.is_dir():
-        raise ValueError(f"--plot: there is no folder {path.parent}")
+    try:
+        is_new = not regular_file(path).exists()
+        path.open("ab").close()
+    except OSError as error:
+        raise ValueError(f"--plot: {error}") from None
+    if is_new:
+        path.resolve().unlink()
 
 
 def _experiment(true: Logistic, n: int, kl_n: int, seed: int) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+from subprocess import PIPE
 
 import pytest
 from numpy.testing import assert_allclose
@@ -65,3 +67,22 @@ def test_bad_option_gets_one_line(option, capsys):
     (line,) = capsys.readouterr().err.splitlines()
     assert stop.value.code == 2
     assert option.split("=")[0].lstrip("-") in line
+
+
+def test_an_unwritable_picture_is_noticed_before_the_run(tmp_path, capsys):
+    (tmp_path / "folder.png").mkdir()
+    for path in tmp_path / "folder.png", tmp_path / f"{'long' * 100}.png":
+        with pytest.raises(SystemExit):
+            main(["experiment", "--n=1e15", f"--plot={path}"])
+        assert "--plot" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX pipe")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_gets_one_line(unbuffered):
+    command = [sys.executable, "-m", "fastlogistic", "experiment"]
+    options = {"env": os.environ | {"PYTHONUNBUFFERED": unbuffered}, "text": True}
+    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, **options) as child:
+        child.stdout.close()
+        lines = [line for line in child.stderr if not line.startswith("Compiling")]
+    assert lines == ["fastlogistic: error: cannot print the output: Broken pipe\n"]
