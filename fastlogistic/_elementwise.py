@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, float64, ndarray
 
-from . import _checks
+from . import _checks, _labels
 from ._checks import DOUBLE, SINGLE
 from ._formulas.scaling import unstandardise
 from ._jit.compile import Function
@@ -33,6 +33,7 @@ def evaluate(formula: Function, name: str, x: Any, loc: Any, scale: Any, outs: A
     if type(outcome) is float:
         return float64(outcome)
     # Converting and learning each happen once, and then give the shortcuts another try.
+    _labels.same_labels(**{name: x}, loc=loc, scale=scale)
     operands = _operand(name, x), _operand("loc", loc), _operand("scale", scale)
     if operands[0] is not x or operands[1] is not loc or operands[2] is not scale:
         return evaluate(formula, name, *operands, outs)

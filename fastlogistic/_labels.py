@@ -1,5 +1,6 @@
 """Checks that pandas and xarray objects are not paired against their labels."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,12 +18,40 @@ def same_rows(**columns: Any) -> None:
         same_indexes(**labelled)
 
 
+def same_labels(**operands: Any) -> None:
+    """As `same_rows`, for every axis of operands that broadcast."""
+    labelled = {
+        name: value
+        for name, value in operands.items()
+        if hasattr(type(value), "iloc") or hasattr(type(value), "indexes")
+    }
+    for axis in range(-max(v.ndim for v in labelled.values()), 0) if len(labelled) > 1 else ():
+        long = {name: v for name, v in labelled.items() if v.ndim >= -axis}
+        dimensions = {name: v.dims[axis] for name, v in long.items() if hasattr(type(v), "indexes")}
+        if len(set(dimensions.values())) > 1:
+            raise ValueError(
+                f"the dimensions of {' and '.join(dimensions)} disagree; "
+                "broadcast them with xarray, or pass arrays to pair values by position"
+            )
+        same_indexes(**{name: along(v, v.ndim + axis) for name, v in long.items()})
+
+
+def refuse_pooling(name: str, data: Any, advice: str = "") -> None:
+    """A frame's columns are different variables, which one estimate would mix."""
+    columns = getattr(data, "columns", ())
+    if len(columns) > 1:
+        raise ValueError(
+            f"{name} is a frame of {len(columns)} columns; "
+            f"say which one is meant, {advice}or pass an array to pool them"
+        )
+
+
 def same_indexes(**indexes: Any) -> None:
     labelled = [(name, index) for name, index in indexes.items() if index is not None]
-    for name, index in labelled[1:]:
-        if len(index) == len(labelled[0][1]) and not index.equals(labelled[0][1]):
+    for (first, a), (name, b) in itertools.combinations(labelled, 2):
+        if len(a) == len(b) and not a.equals(b):
             raise ValueError(
-                f"the indexes of {labelled[0][0]} and {name} disagree; "
+                f"the indexes of {first} and {name} disagree; "
                 "align them, or pass arrays to pair values by position"
             )
 

@@ -37,7 +37,8 @@ def fit_censored(lower: ArrayLike, upper: ArrayLike) -> Fit:
     >>> round(found.loc, 6), round(found.scale, 6)
     (3.999019, 1.559013)
     """
-    _labels.same_rows(lower=lower, upper=upper)
+    _labels.same_labels(lower=lower, upper=upper)
+    _labels.refuse_pooling("lower", lower)
     low, high = _bounds(_checks.real_array("lower", lower), _checks.real_array("upper", upper))
     start = _start(low, high, *_informative_range(low, high))
     sample = Sample(low, high, low.size)

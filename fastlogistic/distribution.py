@@ -13,6 +13,7 @@ from ._formulas.logistic import EXCESS_KURTOSIS, STANDARD_DEVIATION, mgf
 from .pointwise import Out
 
 _HIGHEST_MOMENT = 500
+_DENSITIES = "pdf", "logpdf", "log_pdf", "pmf", "logpmf", "prob", "log_prob", "logp", "density"
 
 
 @dataclass(frozen=True)
@@ -133,3 +134,24 @@ class Logistic:
         with np.errstate(divide="ignore"):
             half_width = 2 * np.arctanh(level) * self.scale
         return self.loc - half_width, self.loc + half_width
+
+
+def is_foreign(distribution: Any) -> bool:
+    """Whether it has a density of its own, so that its `loc` and `scale` are not a logistic's."""
+    if isinstance(distribution, Logistic):
+        kind = type(distribution)
+        return kind.pdf is not Logistic.pdf or kind.logpdf is not Logistic.logpdf
+    return any(callable(getattr(distribution, name, None)) for name in _DENSITIES)
+
+
+def parameters_of(name: str, distribution: Any) -> tuple[Any, Any]:
+    """The loc and scale of a `Logistic`, a `Fit`, or any other record of the two."""
+    kind = type(distribution).__name__
+    if is_foreign(distribution):
+        raise TypeError(
+            f"{name} is a {kind}, with a density of its own; "
+            "if that is logistic, pass Logistic(loc, scale)"
+        )
+    if not (hasattr(distribution, "loc") and hasattr(distribution, "scale")):
+        raise TypeError(f"{name} must have .loc and .scale, as Logistic has, but is {kind}")
+    return distribution.loc, distribution.scale

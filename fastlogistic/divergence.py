@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _checks, _seeds
+from . import _checks, _labels, _seeds
 from ._formulas.divergence import log_scale_ratio
 from ._formulas.scaling import unit_for
 from ._kernels.divergence import KL_COST, kl_of_pairs, log_ratio_moments
 from ._kernels.reduction import Sample
 from ._seeds import Seed
+from .distribution import parameters_of
 from .streaming import Moments
 
 
@@ -33,15 +34,17 @@ def kl(p: Any, q: Any) -> Any:
     Parameters
     ----------
     p, q : objects with `loc` and `scale`
-        Such as `Logistic` or `Fit`. Arrays broadcast, and the NaN of a failed fit gives NaN.
+        Such as `Logistic` or `Fit`, with no density of their own. Arrays broadcast, and the NaN
+        of a failed fit gives NaN.
 
     Examples
     --------
     >>> print(round(fl.kl(fl.Logistic(0, 1), fl.Logistic(1, 2)), 12))
     0.317217604662
     """
-    parameters = {}
-    for name, value in _parameters(p, q).items():
+    parameters = _parameters(p, q)
+    _labels.same_labels(**parameters)
+    for name, value in parameters.items():
         array = parameters[name] = _checks.real_array(name, value)
         check = _checks.positive if name.endswith("scale") else _checks.finite
         if array.ndim:
@@ -92,10 +95,5 @@ def kl_monte_carlo(
 
 
 def _parameters(p: Any, q: Any) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for name, distribution in ("p", p), ("q", q):
-        if not (hasattr(distribution, "loc") and hasattr(distribution, "scale")):
-            kind = type(distribution).__name__
-            raise TypeError(f"{name} must have .loc and .scale, as Logistic has, but is {kind}")
-        found |= {f"{name}.loc": distribution.loc, f"{name}.scale": distribution.scale}
-    return found
+    (loc_p, scale_p), (loc_q, scale_q) = parameters_of("p", p), parameters_of("q", q)
+    return {"p.loc": loc_p, "p.scale": scale_p, "q.loc": loc_q, "q.scale": scale_q}

@@ -120,6 +120,8 @@ def fit(
     """
     _checks.one_of("method", method, ESTIMATORS)
     held = held_parameters(loc, scale)
+    if axis is None:
+        _labels.refuse_pooling("x", x, "fit each with axis=0, ")
     values = _checks.real_array("x", x)
     axes = None if axis is None else _checks.axes(axis, values.ndim)
     frequencies = None if weights is None else _frequencies(weights, x, values.shape, axes)
@@ -177,11 +179,11 @@ def _frequencies(
     given: Any, x: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None
 ) -> np.ndarray:
     weights = _checks.non_negative("weights", _checks.real_array("weights", given))
-    shared = range(len(shape)) if weights.shape == shape else axes or ()
-    for own, axis in enumerate(shared):
-        _labels.same_indexes(x=_labels.along(x, axis), weights=_labels.along(given, own))
     if weights.shape == shape:
+        _labels.same_labels(x=x, weights=given)
         return weights
+    for own, axis in enumerate(axes or ()):
+        _labels.same_indexes(x=_labels.along(x, axis), weights=_labels.along(given, own))
     if axes is None or weights.shape != tuple(shape[axis] for axis in axes):
         raise ValueError(f"weights has shape {weights.shape}, but x has shape {shape}")
     padded = weights[(...,) + (None,) * (len(shape) - len(axes))]

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks
+from . import _checks, _labels
 from ._extras import needs
 from ._normal import critical_value
 from ._seeds import Seed, settle
-from .distribution import Logistic
+from .distribution import Logistic, parameters_of
 from .divergence import kl
 from .fitting import fit
 from .fused import sample_fit, sample_histogram
@@ -71,6 +71,7 @@ def compare(true: Any, fitted: Any, *, ax: Axes | None = None) -> Axes:
 
 def qq(x: ArrayLike, distribution: Any = None, *, ax: Axes | None = None) -> Axes:
     """The data's quantiles against a distribution's, by default the maximum likelihood fit's."""
+    _labels.refuse_pooling("x", x)
     values = np.sort(_checks.finite("x", _checks.double_array("x", x)), axis=None)
     p = _distribution(fit(values, "mle") if distribution is None else distribution)
     ranks = np.arange(len(values))
@@ -175,7 +176,8 @@ def file_types() -> list[str]:
 
 
 def _distribution(given: Any) -> Logistic:
-    return Logistic(given.loc, given.scale) if hasattr(given, "scale") else Logistic(*given)
+    is_pair = np.iterable(given) and not hasattr(given, "scale")
+    return Logistic(*given if is_pair else parameters_of("distribution", given))
 
 
 def _grid(*distributions: Logistic) -> np.ndarray:

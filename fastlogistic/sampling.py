@@ -6,7 +6,7 @@ import numpy as np
 from numba import TypingError, types
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _checks, _seeds
+from . import _checks, _labels, _seeds
 from ._checks import FLOATS
 from ._formulas import logistic
 from ._jit.compile import Function, by_type
@@ -58,6 +58,7 @@ def sample(
     >>> np.array_equal(x[3:], fl.sample(2, loc=-5, scale=2, seed=1, offset=3))
     True
     """
+    _labels.same_labels(loc=loc, scale=scale)
     loc = _checks.finite("loc", _checks.reals("loc", loc))
     scale = _checks.positive("scale", _checks.reals("scale", scale))
     return _draws(_SAMPLE, size, loc, scale, seed, stream, offset, dtype, out)

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from . import _checks
+from . import _checks, _labels
 from ._formulas import estimates, welford
 from ._formulas.scaling import unit_for
 from ._formulas.status import Status
@@ -107,6 +107,7 @@ def moments(x: ArrayLike | Iterable[ArrayLike]) -> Moments:
 
 
 def _moments_of_array(x: Any) -> Moments:
+    _labels.refuse_pooling("x", x)
     x = _checks.real_array("x", x)
     return moments_of_sample(Sample(x, None, x.size), "x")
 

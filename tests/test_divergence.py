@@ -6,6 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import fastlogistic as fl
 from fastlogistic import Logistic
@@ -69,3 +70,10 @@ def test_bad_input():
         fl.kl(Logistic(), (0, 1))
     with pytest.raises(ValueError, match=r"p\.scale must be positive"):
         fl.kl(SimpleNamespace(loc=0, scale=[1, -1]), Logistic())
+
+
+def test_another_family_is_never_read_as_a_logistic():
+    normal = SimpleNamespace(loc=0.0, scale=1.0, log_prob=stats.norm.logpdf)
+    for call in fl.kl, lambda p, q: fl.kl(q, p), lambda p, q: fl.kl_monte_carlo(p, q, 9):
+        with pytest.raises(TypeError, match="density of its own"):
+            call(Logistic(), normal)

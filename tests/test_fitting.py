@@ -3,6 +3,7 @@ import pickle
 import mpmath as mp
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -236,7 +237,7 @@ def test_labels_and_masks_are_never_ignored():
     labelled = xr.DataArray(D, {"i": range(5)})
     for x, weights in (frame, frame[["b", "a"]]), (labelled, abs(labelled[::-1])):
         with pytest.raises(ValueError, match="indexes of x and weights disagree"):
-            fl.fit(x, weights=weights)
+            fl.fit(x, axis=tuple(range(x.ndim)), weights=weights)
     with pytest.raises(ValueError, match="masked"):
         fl.fit([np.ma.array([1, 2, 999], mask=[0, 0, 1])] * 2, axis=1)
 
@@ -355,3 +356,42 @@ def test_goodness_of_fit_rejects_five_percent_of_true_samples(statistic):
     )
     assert abs(np.mean(pvalues <= 0.05) - 0.05) < 3 * (0.05 * 0.95 / 3000) ** 0.5
     assert fl.goodness_of_fit(np.exp(samples[:4].ravel() / 2), statistic, seed=1).pvalue < 0.001
+
+
+@pytest.mark.parametrize("statistic", ["ad", "cvm", "ks"])
+@pytest.mark.parametrize(
+    ("n", "rounded"),
+    [
+        (1000, lambda x: np.round(x, 1)),
+        (100, lambda x: np.round(2 * x)),
+        (15, lambda x: np.round(x, 1)),
+        (200, lambda x: np.float32(np.round(x + 100, 1))),
+        (200, lambda x: (np.round(x + 50) - 32) / 1.8),
+    ],
+)
+def test_goodness_of_fit_holds_its_level_on_rounded_data(statistic, n, rounded):
+    samples = rounded(np.random.default_rng(n).logistic(0.37, 1, (1000, n)))
+    pvalues = [fl.goodness_of_fit(x, statistic, 39, seed=k).pvalue for k, x in enumerate(samples)]
+    assert abs(np.mean(np.array(pvalues) <= 0.05) - 0.05) < 3 * (0.05 * 0.95 / 1000) ** 0.5
+
+
+def test_goodness_of_fit_keeps_its_power_and_refuses_only_harmful_ties():
+    rng = np.random.default_rng(1)
+    assert fl.goodness_of_fit(np.round(rng.exponential(3, 300)), seed=1).pvalue < 0.001
+    x = rng.logistic(size=500)
+    for harmless in [*x, x[0]], [float(f"{value:.3g}") for value in x]:
+        assert fl.goodness_of_fit(harmless, seed=1).pvalue > 0.05
+    inches, logs = np.round(2 * x + 66), np.log(np.round(np.exp(x / 5 + 3)))
+    for harmful in np.repeat(x, 2), x.clip(-2, 2), logs, np.round(2.54 * inches, 1):
+        with pytest.raises(ValueError, match="no even grid"):
+            fl.goodness_of_fit(harmful)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_the_columns_of_a_frame_are_not_pooled_unasked(library):
+    frame = library.DataFrame({"row": range(5), "value": D})
+    for call in fl.fit, fl.moments, lambda x: fl.moments([x, x]), lambda x: fl.fit_censored(x, x):
+        with pytest.raises(ValueError, match="frame of 2 columns; say which"):
+            call(frame)
+    assert fl.fit(frame[["value"]]).loc == fl.fit(frame, axis=0).loc[1] == pytest.approx(0.6)
+    assert fl.fit(frame, axis=(0, 1)).loc == pytest.approx(1.3)

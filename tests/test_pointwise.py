@@ -454,3 +454,20 @@ def test_float32_quantiles_round_once_after_the_logit(loc, scale):
     with np.errstate(over="ignore"):
         right = (loc + scale * fl.logit(q).astype(float)).astype(np.float32)
     assert_allclose(fl.ppf(q, loc, scale), right, rtol=1.2e-7, atol=0, strict=True)
+
+
+def test_labelled_operands_are_never_paired_against_their_labels():
+    series, square = pd.Series([1.0, 2, 3]), xr.DataArray(np.eye(3) + 1, dims=("i", "j"))
+    frame = pd.DataFrame(np.eye(3) + 1, columns=list("abc"))
+    for a, b in (
+        (series, series[::-1]),
+        (square, square.T),
+        (square, square.mean("j")),
+        (frame, frame[["c", "b", "a"]]),
+        (frame, series),
+    ):
+        for call in fl.cdf, lambda a, b: fl.sample(None, a, b):
+            with pytest.raises(ValueError, match="disagree"):
+                call(a, b)
+    for a, b in (series, series), (square, square.mean("i")), (frame, frame.mean()):
+        assert_array_equal(fl.cdf(a, b), fl.cdf(np.asarray(a), np.asarray(b)))

@@ -365,6 +365,10 @@ def test_least_squares():
         (lambda: fl.regress(x, y).predict([np.nan]), "missing value"),
         (lambda: fl.regress(x, y, offset=x).predict(x), "pass offset"),
         (lambda: fl.regress(x, y).conf_int(95), "level"),
+        (
+            lambda: fl.regress_many(pd.Series(x), pd.DataFrame([y], columns=range(8)[::-1])),
+            "indexes of X and Y disagree",
+        ),
         (lambda: fl.regress_many(x, y), "Y must have shape"),
         (lambda: fl.regress_many(x, [y, 2 * y]), "Y must hold 0 and 1"),
     ],

@@ -148,7 +148,9 @@ def regress_many(
     >>> [fl.Status(code).name for code in fits.status]
     ['OK', 'SEPARATED']
     """
-    _labels.same_rows(X=X, weights=weights, offset=offset)
+    indexes = {name: _labels.along(v, 0) for name, v in (("weights", weights), ("offset", offset))}
+    rows = _labels.along(X, int(getattr(X, "ndim", 0) == 3))
+    _labels.same_indexes(X=rows, Y=_labels.along(Y, 1), **indexes)
     if not hasattr(X, "columns") and not hasattr(X, "name"):
         X = _checks.real_array("X", X)
     matrix, columns = (_checks.real_array("X", X), None) if np.ndim(X) == 3 else named_matrix(X)
