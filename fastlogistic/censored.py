@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks, _labels
 from ._formulas.estimates import NOTHING_HELD
 from ._formulas.likelihood import Point
 from ._formulas.logistic import STANDARD_DEVIATION
@@ -12,6 +11,7 @@ from ._formulas.status import Status
 from ._kernels.estimators import climb
 from ._kernels.likelihood import censored_derivatives
 from ._kernels.reduction import Sample
+from ._support import arrays, labels
 from .errors import FitError
 from .fitting import Fit, single_fit
 
@@ -37,11 +37,11 @@ def fit_censored(lower: ArrayLike, upper: ArrayLike) -> Fit:
     >>> round(found.loc, 6), round(found.scale, 6)
     (3.999019, 1.559013)
     """
-    _labels.same_labels(lower=lower, upper=upper)
-    _labels.refuse_pooling("lower", lower)
-    low, high = _bounds(_checks.real_array("lower", lower), _checks.real_array("upper", upper))
+    labels.same_labels({"lower": lower, "upper": upper})
+    labels.refuse_pooling("lower", lower)
+    low, high = _bounds(arrays.real_array("lower", lower), arrays.real_array("upper", upper))
     start = _start(low, high, *_informative_range(low, high))
-    sample = Sample(low, high, low.size)
+    sample = Sample((low, high), None, low.size)
     return single_fit(
         climb(censored_derivatives, sample, start, float(low.size), NOTHING_HELD), "mle"
     )

@@ -13,12 +13,13 @@ from typing import Any, NoReturn
 
 from numba.core import event
 
-from . import __version__, _checks, _progress
-from ._files import regular_file
-from ._seeds import settle
+from . import __version__
+from ._support import checks, progress
+from ._support.files import regular_file
 from .distribution import Logistic
 from .divergence import kl, kl_monte_carlo
 from .fused import sample_fit
+from .generators.seeds import settle
 from .table import aligned_columns
 
 
@@ -69,8 +70,8 @@ def _run(argv: list[str] | None) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
     try:
-        true = Logistic(*_checks.loc_and_scale(options.loc, options.scale, "--"))
-        n, kl_n = _checks.whole("--n", options.n, 2), _checks.whole("--kl-n", options.kl_n, 2)
+        true = Logistic(*checks.loc_and_scale(options.loc, options.scale, "--"))
+        n, kl_n = checks.whole("--n", options.n, 2), checks.whole("--kl-n", options.kl_n, 2)
         seed = settle(options.seed)
         if options.plot:
             _check_picture(options.plot)
@@ -168,10 +169,10 @@ def _progress_line(label: str) -> Iterator[None]:
             next_update, line = time.monotonic() + 0.1, f"{label}: {share:4.0%}"
             print(f"\r{line}", end="", file=sys.stderr, flush=True)
 
-    token = _progress.listener.set(show if sys.stderr.isatty() else None)
+    token = progress.listener.set(show if sys.stderr.isatty() else None)
     try:
         yield
     finally:
-        _progress.listener.reset(token)
+        progress.listener.reset(token)
         if line:
             print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)

@@ -8,23 +8,41 @@ import functools
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _checks, _seeds, fitting, sampling, streaming
-from ._extras import needs
+from . import fitting, sampling, streaming
+from ._jit.parts import Part
 from ._jit.threads import single_threaded
 from ._kernels.estimators import ESTIMATORS
 from ._kernels.reduction import Sample
-from ._kernels.regression import small
-from ._kernels.regression.state import Model, Solver, solver_in
-from ._outputs import fits_into
-from .regression import Regression, inputs, solving
-from .regression.diagnosis import failure
-from .regression.fitting import regression_from
-from .regression.matrices import named_matrix, names_of
+from ._kernels.regression import visitors
+from ._kernels.regression.state import (
+    FAILURES,
+    LARGEST_OFFSET,
+    MEAN_OFFSET,
+    SUCCESSES,
+    Model,
+    Solver,
+    solver_size,
+    vectors_size,
+)
+from ._support import arrays, checks, frames, labels
+from ._support.extras import needs
+from .generators import seeds
+from .regression import Regression, inputs, large
+from .regression.estimation import (
+    Covariance,
+    checked_l2,
+    has_fractions,
+    procedure_for,
+    sorted_weights,
+)
+from .regression.fitting import fitted
+from .regression.methods import METHODS
+from .regression.terms import CONSTANTS, Terms, as_matrix, design_matrix, terms_of
 
 with needs("dask"):
     import dask
@@ -37,7 +55,7 @@ def sample(
     scale: Any = 1,
     *,
     chunks: Any = "auto",
-    seed: _seeds.Seed = None,
+    seed: seeds.Seed = None,
     stream: int = 0,
     offset: int = 0,
     dtype: DTypeLike = np.float64,
@@ -51,12 +69,12 @@ def sample(
     >>> np.array_equal(lazy.compute(), fl.sample((4, 6), seed=1))
     True
     """
-    shape, seed = _checks.shape("size", size), _seeds.settle(seed)
-    _seeds.uniforms(math.prod(shape), seed, stream, offset)
+    shape, seed = checks.shape("size", size), seeds.settle(seed)
+    seeds.uniforms(math.prod(shape), seed, stream, offset)
     meta = sampling.sample((0,) * max(1, len(shape)), dtype=dtype)
-    loc = _checks.finite("loc", _checks.reals("loc", loc))
-    scale = _checks.positive("scale", _checks.reals("scale", scale))
-    if not fits_into(_checks.broadcast_shape(loc=loc, scale=scale), shape):
+    loc = checks.finite("loc", arrays.reals("loc", loc))
+    scale = checks.positive("scale", arrays.reals("scale", scale))
+    if not checks.fits_into(checks.broadcast_shape(loc=loc, scale=scale), shape):
         raise ValueError(f"loc and scale do not fit size {shape}")
     chunks = da.core.normalize_chunks(chunks, shape, dtype=meta.dtype)
     place = (shape, seed, int(stream), int(offset))
@@ -83,25 +101,29 @@ def _standard_block(place: tuple[Any, ...], block_info: Any = None) -> np.ndarra
 
 def moments(x: Any) -> streaming.Moments:
     """`fastlogistic.moments` of a Dask array, in one pass."""
-    return sum(_on_chunks(streaming.moments, _chunks(da.asarray(x))), streaming.Moments())
+    labels.refuse_pooling("x", x)
+    return sum(_on_chunks(streaming.moments, _chunks(_array(x, False))), streaming.Moments())
 
 
 def fit(
     x: Any,
-    method: str = "moments",
+    method: Literal["moments", "mle"] = "moments",
     *,
     weights: Any = None,
     loc: float | None = None,
     scale: float | None = None,
 ) -> fitting.Fit:
     """`fastlogistic.fit` of a Dask array, by "moments" or "mle"."""
-    estimator = ESTIMATORS[_checks.one_of("method", method, ("moments", "mle"))]
-    x = da.asarray(x)
+    estimator = ESTIMATORS[checks.one_of("method", method, ("moments", "mle"))]
+    labels.refuse_pooling("x", x)
+    _same_lazy_indexes(x=x, weights=weights)
+    # Unknown chunk sizes would compare equal, so with weights they are worked out.
+    x = _array(x, weights is not None)
     if weights is not None:
-        weights = da.asarray(weights)
-        if weights.chunks != x.chunks and weights.shape != x.shape:
+        weights = _array(weights)
+        if weights.shape != x.shape:
             raise ValueError(f"weights has shape {weights.shape}, but x has shape {x.shape}")
-        weights = weights if weights.chunks == x.chunks else weights.rechunk(x.chunks)
+        weights = weights.rechunk(x.chunks)
     data = _ChunkedSample(_chunks(x, weights))
     return fitting.single_fit(estimator(data, fitting.held_parameters(loc, scale)), method, data)
 
@@ -109,43 +131,73 @@ def fit(
 def regress(
     X: Any,
     y: Any,
-    method: str = "mle",
+    method: Literal["mle", "firth"] = "mle",
     *,
     intercept: bool = True,
     weights: Any = None,
     trials: Any = None,
     offset: Any = None,
     l2: float = 0.0,
+    cov: Covariance | None = None,
+    sampling_weights: Any = None,
 ) -> Regression:
-    """`fastlogistic.regress` of Dask arrays. Each task takes one chunk of whole rows."""
+    """`fastlogistic.regress` of Dask arrays or frames. Each task takes one chunk of whole rows."""
     vectors = {"y": y, "weights": weights, "trials": trials, "offset": offset}
+    vectors["sampling_weights"] = sampling_weights
     _same_lazy_indexes(X=X, **vectors)
-    columns = names_of(X) if hasattr(X, "columns") else None
+    checks.one_of("method", method, [name for name, m in METHODS.items() if m.only_sweeps])
+    X, terms = _design(X, intercept, weights is not None or trials is not None)
+    y, weights, trials, offset, sampling_weights = (_beside(X, *item) for item in vectors.items())
+    for name, values in ("weights", weights), ("sampling_weights", sampling_weights):
+        if values is not None:
+            checks.non_negative(name, np.array(dask.compute(values.min(), values.max()), float))
+    weights, sampling_weights, cov = sorted_weights(
+        weights, sampling_weights, cov, has_fractions(weights)
+    )
+    procedure = procedure_for(method, X.shape[1], terms.intercept, l2 := checked_l2(l2), cov)
+    weights, counts = (
+        _beside(X, "weights", v) for v in inputs.weights_for(weights, sampling_weights)
+    )
+    data = _ChunkedRows(_chunks(X, y, weights, trials, offset, counts))
+    return fitted(procedure, terms, data, data.totals, l2, sampling_weights is not None)
+
+
+def _design(X: Any, intercept: bool, is_grouped: bool) -> tuple[Any, Terms]:
+    """X as an array whose chunks hold whole rows."""
     if not dask.is_dask_collection(X):
-        X, columns = named_matrix(X)
-    X = _array(X)
-    if X.ndim not in (1, 2):
-        raise ValueError(f"X must be a vector or a matrix, but has shape {X.shape}")
-    X = X[:, None] if X.ndim == 1 else X.rechunk({1: -1})
-    model = inputs.model_for(X.shape[1], method, intercept, l2)
-    chunks = _chunks(X, *(_beside(X, name, vector) for name, vector in vectors.items()))
-    rows = _ChunkedRows(chunks)
-    record, memory = solving.solve_large(rows, model)
-    if record[small.STATUS]:
-        raise failure(record, memory, model, inputs.term_names(columns, model), None)
-    return regression_from(
-        record, memory, model, columns, rows.totals, functools.partial(_ChunkedRows, chunks)
-    )
+        matrix, terms = design_matrix(X, intercept, math.inf if is_grouped else 0)
+        return _array(matrix).rechunk({1: -1}), terms
+    if not hasattr(X, "to_dask_array"):
+        X = _array(X)
+        terms = design_matrix(np.empty((0, *X.shape[1:])), intercept)[1]
+        return (X[:, None] if X.ndim == 1 else X.rechunk({1: -1})), terms
+    X = X if hasattr(X, "iloc") and X.ndim == 2 else X.to_frame(X.name or "x1")
+    # A column's distinct values are all that decides how it is encoded.
+    empty = frames.as_frame("X", X._meta)
+    wanted = [
+        X[label].drop_duplicates()
+        if not column.dtype.is_numeric() or label in CONSTANTS
+        else X._meta[label]
+        for label, column in zip(X.columns, empty.iter_columns(), strict=True)
+    ]
+    *distinct, lengths = dask.compute(*wanted, X.map_partitions(len))
+    columns = (next(frames.as_frame("X", values).iter_columns()) for values in distinct)
+    count = math.inf if is_grouped else sum(lengths)
+    terms = terms_of(dict(zip(frames.names_of(empty), columns, strict=True)), intercept, count)
+    encoded = dask.delayed(functools.partial(terms.matrix_for))
+    blocks = [
+        da.from_delayed(encoded(part), (length, len(terms.slopes)), float)
+        for part, length in zip(X.to_delayed(), lengths, strict=True)
+    ]
+    return da.concatenate(blocks), terms
 
 
-def _array(value: Any) -> Any:
-    """A Dask array whose chunk sizes are known."""
-    array = (
-        value.to_dask_array(lengths=True)
-        if hasattr(value, "to_dask_array")
-        else da.asarray(value if dask.is_dask_collection(value) else np.asarray(value))
-    )
-    return array.copy().compute_chunk_sizes() if math.isnan(array.size) else array
+def _array(value: Any, sized: bool = True) -> Any:
+    """A Dask array, if asked with known chunk sizes."""
+    if hasattr(value, "to_dask_array"):
+        return value.to_dask_array(lengths=sized or None)
+    array = da.asarray(value if dask.is_dask_collection(value) else np.asarray(value))
+    return array.copy().compute_chunk_sizes() if sized and math.isnan(array.size) else array
 
 
 def _same_lazy_indexes(**columns: Any) -> None:
@@ -195,56 +247,114 @@ class _ChunkedSample:
 
 
 def _reduce_chunk(reduction: Callable[..., Any], setting: Any, x: Any, weights: Any) -> Any:
-    x = _checks.real_array("x", x)
+    x = arrays.real_array("x", x)
     if weights is not None:
-        weights = _checks.non_negative("weights", _checks.real_array("weights", weights))
+        weights = checks.non_negative("weights", arrays.real_array("weights", weights))
     return reduction(Sample(x, weights, x.size), setting)
 
 
 class _ChunkedRows:
-    """What `solving.SharedRows` is for rows in memory."""
+    """What `inputs.Data` is for rows in memory. Chunks are as `_on_data` takes them."""
 
-    def __init__(self, chunks: list[tuple[Any, ...]]) -> None:
-        tallies, totals = zip(*_on_chunks(_survey_chunk, chunks), strict=True)
-        self._chunks = chunks
-        self._heaviest = chunks[
-            np.argmax([successes + failures for successes, failures, _ in tallies])
-        ]
-        self.tally = tuple(np.sum(tallies, axis=0).tolist())
+    reps = None
+
+    def __init__(self, chunks: list[tuple[Any, ...]], columns: list[int] | None = None) -> None:
+        self._chunks, self._columns = chunks, columns
+        surveys = self.each(_survey)
+        sizes, counted, totals = zip(*surveys, strict=True)
+        self.size, self.counted_rows = sum(sizes), sum(counted)
         size, has_offset, *constants = (sum(field) for field in zip(*totals, strict=True))
-        self.totals = inputs.Totals(size, bool(has_offset), *constants)
+        self.totals, self.observations = inputs.Totals(size, bool(has_offset), *constants), size
 
-    def choose_frame(self, solver: Solver) -> None:
-        (solver.memory[:],) = _on_chunks(
-            _frame_chunk, [self._heaviest], solver.memory, solver.model
+    def each(self, task: Callable[..., Any], *settings: Any) -> tuple[Any, ...]:
+        """`task(data, totals, *settings)` of each chunk."""
+        return _on_chunks(_on_data, self._chunks, task, self._columns, settings)
+
+    def of_fit(self, fit: int) -> "_ChunkedRows":
+        return self
+
+    def with_columns(self, columns: list[int]) -> "_ChunkedRows":
+        return _ChunkedRows(self._chunks, columns)
+
+    def ranges(self) -> tuple[np.ndarray, np.ndarray]:
+        lows, highs = zip(*filter(None, self.each(_ranges)), strict=True)
+        return np.min(lows, axis=0), np.max(highs, axis=0)
+
+    def class_weights(self, dummies: list[int]) -> np.ndarray:
+        return np.sum(self.each(_class_weights, dummies), axis=0)
+
+    def rows(self, model: Model, visit: Part | None) -> "_ChunkedSweeps":
+        return _ChunkedSweeps(self, visit)
+
+
+class _ChunkedSweeps:
+    """What `large.SharedRows` is for rows in memory."""
+
+    def __init__(self, data: _ChunkedRows, visit: Part | None) -> None:
+        # A part cannot be pickled, so workers find it by its name.
+        self._data = data
+        self._visitor = next(
+            (name for name, v in vars(visitors).items() if visit and v is visit), ""
         )
 
-    def thinned(self, model: Model) -> None:
+    def prepare(self, solver: Solver) -> None:
+        """The basis is that of the chunk with the most weight."""
+        memories = np.array(
+            self._data.each(
+                _prepared, solver.memory[: vectors_size(solver.model.size)], solver.model
+            )
+        )
+        weights = memories[:, SUCCESSES] + memories[:, FAILURES]
+        solver.memory[: memories.shape[1]] = memories[weights.argmax()]
+        solver.notes[[SUCCESSES, FAILURES]] = memories[:, [SUCCESSES, FAILURES]].sum(axis=0)
+        solver.notes[LARGEST_OFFSET] = memories[:, LARGEST_OFFSET].max()
+        offsets = np.sum(np.where(weights > 0, weights * memories[:, MEAN_OFFSET], 0))
+        solver.notes[MEAN_OFFSET] = offsets / (weights.sum() or 1)
+
+    def thinned(self, solver: Solver) -> None:
         return None
 
     def sums(self, solver: Solver, kind: int) -> np.ndarray:
-        parts = _on_chunks(_sweep_chunk, self._chunks, solver.memory, solver.model, kind)
-        return solving.merge_sums(np.array(parts))
+        parts = self._data.each(_sweep, solver.memory, solver.model, kind, self._visitor)
+        return large.merge_sums(np.array(parts))
 
 
-def _rows_of(X: Any, *vectors: Any) -> tuple[solving.SharedRows, inputs.Totals]:
+def _on_data(
+    task: Callable[..., Any], columns: Any, settings: Any, X: Any, y: Any, *vectors: Any
+) -> Any:
+    weights, trials, offset, counts = (*vectors, None)[:4]  # pickles of 0.1.0 have no counts
     try:
-        data, totals = inputs.observations(named_matrix(X)[0], *vectors)
+        X = as_matrix(X)
+        weights, counts = (
+            None if v is None else inputs.vector("weights", v, len(X)) for v in (weights, counts)
+        )
+        data, totals = inputs.observations(X, y, weights, counts, trials, offset)
+        return task(data if columns is None else data.with_columns(columns), totals, *settings)
     except ValueError as error:
         raise ValueError(f"in one of the chunks, {error}") from None
-    return solving.SharedRows(data), totals
 
 
-def _survey_chunk(*chunk: Any) -> tuple[Any, inputs.Totals]:
-    rows, totals = _rows_of(*chunk)
-    return rows.tally, totals
+def _survey(data: inputs.Data, totals: inputs.Totals) -> tuple[int, int, inputs.Totals]:
+    return data.size, data.counted_rows, totals
 
 
-def _frame_chunk(memory: np.ndarray, model: Model, *chunk: Any) -> np.ndarray:
-    solver = solver_in(memory.copy(), model)
-    _rows_of(*chunk)[0].choose_frame(solver)
-    return solver.memory
+def _ranges(data: inputs.Data, _: Any) -> Any:
+    return data.ranges() if data.counted_rows else None
 
 
-def _sweep_chunk(memory: np.ndarray, model: Model, kind: int, *chunk: Any) -> np.ndarray:
-    return _rows_of(*chunk)[0].sums(solver_in(memory.copy(), model), kind)
+def _class_weights(data: inputs.Data, _: Any, dummies: list[int]) -> np.ndarray:
+    return data.class_weights(dummies)
+
+
+def _prepared(data: inputs.Data, _: Any, vectors: np.ndarray, model: Model) -> np.ndarray:
+    solver = Solver(np.zeros(solver_size(model.size)), model)
+    solver.memory[: len(vectors)] = vectors
+    large.SharedRows(data, model).prepare(solver)
+    return solver.memory[: len(vectors)]
+
+
+def _sweep(
+    data: inputs.Data, _: Any, memory: np.ndarray, model: Model, kind: int, visitor: str
+) -> np.ndarray:
+    rows = large.SharedRows(data, model, getattr(visitors, visitor, None))
+    return rows.sums(Solver(memory.copy(), model), kind)

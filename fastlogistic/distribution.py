@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks, pointwise, sampling
-from ._elementwise import evaluate
+from . import pointwise, sampling
 from ._formulas.logistic import EXCESS_KURTOSIS, STANDARD_DEVIATION, mgf
+from ._kernels.elementwise import evaluate
+from ._support import arrays, checks
 from .pointwise import Out
 
 _HIGHEST_MOMENT = 500
@@ -38,7 +39,7 @@ class Logistic:
     scale: float = 1.0
 
     def __post_init__(self) -> None:
-        loc, scale = _checks.loc_and_scale(self.loc, self.scale)
+        loc, scale = checks.loc_and_scale(self.loc, self.scale)
         self.__dict__.update(loc=loc, scale=scale)
 
     def pdf(self, x: ArrayLike, *, out: Out = None) -> Any:
@@ -117,18 +118,18 @@ class Logistic:
 
     def moment(self, k: int) -> float:
         """The raw moment E[X**k], for k up to 500."""
-        from ._raw_moments import raw_moment  # fractions is slow to import
+        from ._support.raw_moments import raw_moment  # fractions is slow to import
 
-        return raw_moment(_checks.whole("k", k, most=_HIGHEST_MOMENT), self.loc, self.scale)
+        return raw_moment(checks.whole("k", k, most=_HIGHEST_MOMENT), self.loc, self.scale)
 
     def mgf(self, t: ArrayLike) -> Any:
         """E[exp(t X)] = exp(loc t) B(1 + scale t, 1 - scale t), infinite from |scale t| = 1 on."""
-        t = _checks.double_array("t", t)
-        return evaluate(mgf, "t", t, self.loc, self.scale, (None,))
+        t = arrays.double_array("t", t)
+        return evaluate(mgf, {"t": t, "loc": self.loc, "scale": self.scale}, (None,))
 
     def interval(self, level: ArrayLike) -> tuple[Any, Any]:
         """The ends of the central interval that has probability `level`."""
-        level = _checks.double_array("level", level)
+        level = arrays.double_array("level", level)
         if not np.all((level >= 0) & (level <= 1)):
             raise ValueError(f"level must lie between 0 and 1, but got {level}")
         with np.errstate(divide="ignore"):

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from . import _checks, _labels, _seeds
 from ._formulas.divergence import log_scale_ratio
 from ._formulas.scaling import unit_for
 from ._kernels.divergence import KL_COST, kl_of_pairs, log_ratio_moments
 from ._kernels.reduction import Sample
-from ._seeds import Seed
+from ._support import arrays, checks, labels
 from .distribution import parameters_of
+from .generators import seeds
+from .generators.seeds import Seed
 from .streaming import Moments
 
 
@@ -43,19 +44,15 @@ def kl(p: Any, q: Any) -> Any:
     0.317217604662
     """
     parameters = _parameters(p, q)
-    _labels.same_labels(**parameters)
+    labels.same_labels(parameters)
     for name, value in parameters.items():
-        array = parameters[name] = _checks.real_array(name, value)
-        check = _checks.positive if name.endswith("scale") else _checks.finite
-        if array.ndim:
-            check(name, array[~np.isnan(array)])
-        else:
-            check(name, float(array))
-    out = np.empty(_checks.broadcast_shape(**parameters))
+        check = checks.scales if name.endswith("scale") else checks.locs
+        parameters[name] = check(arrays.reals(name, value), name)
+    out = np.empty(checks.broadcast_shape(**parameters))
     pairs = np.empty((*out.shape, 4))
     for k, array in enumerate(parameters.values()):
         pairs[..., k] = array
-    kl_of_pairs.run(out.size, KL_COST, (pairs, out))
+    kl_of_pairs.run(out.size, KL_COST, (pairs.reshape(-1), out.reshape(-1)))
     return out[()]
 
 
@@ -79,10 +76,10 @@ def kl_monte_carlo(
     (0.32, 0.0006)
     """
     loc_p, scale_p, loc_q, scale_q = _parameters(p, q).values()
-    loc_p, scale_p = _checks.loc_and_scale(loc_p, scale_p, "p.")
-    loc_q, scale_q = _checks.loc_and_scale(loc_q, scale_q, "q.")
-    n = _checks.whole("n", n, least=1)
-    sample = Sample(_seeds.uniforms(n, seed, stream, offset), None, n)
+    loc_p, scale_p = checks.loc_and_scale(loc_p, scale_p, "p.")
+    loc_q, scale_q = checks.loc_and_scale(loc_q, scale_q, "q.")
+    n = checks.whole("n", n, least=1)
+    sample = Sample(seeds.uniforms(n, seed, stream, offset), None, n)
     a, b = 2 * ((loc_p / 2 - loc_q / 2) / scale_q), scale_p / scale_q
     if not abs(a) + b < 1e305:
         raise ValueError("p and q are so far apart that their log density ratio overflows float64")

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks, _labels
 from ._formulas.estimates import (
     CORRELATION,
     COUNT,
@@ -23,11 +22,12 @@ from ._formulas.estimates import (
     Held,
 )
 from ._formulas.status import Status
-from ._frozen import Frozen, read_only
 from ._kernels.batch import fit_rows
 from ._kernels.estimators import ESTIMATORS
 from ._kernels.moments import extremes_of
 from ._kernels.reduction import Sample
+from ._support import arrays, checks, labels
+from ._support.frozen import Frozen, read_only
 from .distribution import Logistic
 from .errors import FitError
 
@@ -118,12 +118,12 @@ def fit(
     >>> fl.fit([-2, -1, 0, 1, 5], "mle")
     Fit(loc=0.2561745191, scale=1.354499869, loc_se=1.051, scale_se=0.5187, n=5, method='mle')
     """
-    _checks.one_of("method", method, ESTIMATORS)
+    checks.one_of("method", method, ESTIMATORS)
     held = held_parameters(loc, scale)
     if axis is None:
-        _labels.refuse_pooling("x", x, "fit each with axis=0, ")
-    values = _checks.real_array("x", x)
-    axes = None if axis is None else _checks.axes(axis, values.ndim)
+        labels.refuse_pooling("x", x, "fit each with axis=0, ")
+    values = arrays.real_array("x", x)
+    axes = None if axis is None else checks.axes(axis, values.ndim)
     frequencies = None if weights is None else _frequencies(weights, x, values.shape, axes)
     if axes is not None and len(axes) < values.ndim:
         return _fit_slices(values, frequencies, axes, method, held)
@@ -137,8 +137,8 @@ def held_parameters(loc: Any, scale: Any) -> Held:
     if loc is not None and scale is not None:
         raise ValueError("loc and scale are both held fixed, which leaves nothing to fit")
     return (
-        math.nan if loc is None else _checks.finite("loc", _checks.real("loc", loc)),
-        math.nan if scale is None else _checks.positive("scale", _checks.real("scale", scale)),
+        math.nan if loc is None else checks.finite("loc", arrays.real("loc", loc)),
+        math.nan if scale is None else checks.positive("scale", arrays.real("scale", scale)),
     )
 
 
@@ -178,12 +178,12 @@ def _cause(status: Status, count: float, sample: Any) -> str:
 def _frequencies(
     given: Any, x: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None
 ) -> np.ndarray:
-    weights = _checks.non_negative("weights", _checks.real_array("weights", given))
+    weights = checks.non_negative("weights", arrays.real_array("weights", given))
     if weights.shape == shape:
-        _labels.same_labels(x=x, weights=given)
+        labels.same_labels({"x": x, "weights": given})
         return weights
     for own, axis in enumerate(axes or ()):
-        _labels.same_indexes(x=_labels.along(x, axis), weights=_labels.along(given, own))
+        labels.same_indexes(x=labels.along(x, axis), weights=labels.along(given, own))
     if axes is None or weights.shape != tuple(shape[axis] for axis in axes):
         raise ValueError(f"weights has shape {weights.shape}, but x has shape {shape}")
     padded = weights[(...,) + (None,) * (len(shape) - len(axes))]

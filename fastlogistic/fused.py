@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks, _seeds
 from ._formulas.estimates import NOTHING_HELD
 from ._kernels.batch import fit_rows
 from ._kernels.estimators import ESTIMATORS
@@ -14,8 +13,10 @@ from ._kernels.histogram import count_draws
 from ._kernels.moments import extremes_of
 from ._kernels.reduction import Sample
 from ._kernels.sources import FURTHEST_DRAW, Draws
-from ._seeds import Seed
+from ._support import arrays, checks
 from .fitting import Fit, single_fit
+from .generators import seeds
+from .generators.seeds import Seed
 from .streaming import Moments, moments_of_sample
 
 _NO_VALUES = np.empty(0)
@@ -62,8 +63,8 @@ def sample_fit(
     """
     if method == "lmoments":
         raise ValueError("method 'lmoments' must sort the draws; use fit(sample(...), 'lmoments')")
-    _checks.one_of("method", method, ESTIMATORS)
-    sample = draws(_checks.whole("n", n, least=2), loc, scale, seed, stream, offset)
+    checks.one_of("method", method, ESTIMATORS)
+    sample = draws(checks.whole("n", n, least=2), loc, scale, seed, stream, offset)
     return single_fit(fit_rows(method, (), sample, NOTHING_HELD).tolist(), method)
 
 
@@ -107,27 +108,27 @@ def sample_histogram(
 
 
 def draws(n: Any, loc: Any, scale: Any, seed: Seed, stream: Any, offset: Any) -> Sample:
-    n = _checks.whole("n", n)
-    loc, scale = _checks.loc_and_scale(loc, scale)
+    n = checks.whole("n", n)
+    loc, scale = checks.loc_and_scale(loc, scale)
     if math.isinf(abs(loc) + FURTHEST_DRAW * scale):
         raise ValueError(f"loc {loc} and scale {scale} give draws that overflow float64")
-    return Sample(Draws(_seeds.uniforms(n, seed, stream, offset), loc, scale), None, n)
+    return Sample(Draws(seeds.uniforms(n, seed, stream, offset), loc, scale), None, n)
 
 
 def _edges(bins: Any, bounds: Any, sample: Sample) -> np.ndarray:
     if isinstance(bins, str):
         raise TypeError(f"bins must be a count or edges; rules such as {bins!r} need stored data")
     if type(bins) is not int and np.ndim(bins):
-        edges = np.array(_checks.double_array("bins", bins))
+        edges = np.array(arrays.double_array("bins", bins))
         if edges.ndim != 1 or edges.size < 2 or not np.all(edges[:-1] <= edges[1:]):
             raise ValueError("bins must be at least two edges in increasing order")
         return edges
-    count = _checks.whole("bins", bins, least=1, most=10**8)
+    count = checks.whole("bins", bins, least=1, most=10**8)
     if bounds is not None:
-        bounds = _checks.double_array("range", bounds)
+        bounds = arrays.double_array("range", bounds)
         if bounds.shape != (2,) or bounds[0] > bounds[1]:
             raise ValueError(f"range must be (low, high), but got {bounds}")
-        bounds = [_checks.finite("range", bound) for bound in bounds.tolist()]
+        bounds = [checks.finite("range", bound) for bound in bounds.tolist()]
     elif sample.size:
         bounds = extremes_of(sample, None)[:2]
     return np.histogram_bin_edges(_NO_VALUES, count, bounds)

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks, fitting
-from ._frozen import Frozen
-from ._jit.kernel import scratch
+from . import fitting
+from ._jit.kernel import rooms_for
 from ._kernels.goodness import STATISTICS, Grid, null_statistics, statistic_of
 from ._kernels.sources import SLACK
-from ._rounding import rounding_step
-from ._seeds import Seed
+from ._support import arrays, checks
+from ._support.frozen import Frozen
+from ._support.rounding import rounding_step
 from .fused import draws
+from .generators.seeds import Seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +53,9 @@ def goodness_of_fit(
     >>> fl.goodness_of_fit(np.arange(100) ** 3, seed=1).pvalue
     0.0001
     """
-    kind = STATISTICS.index(_checks.one_of("statistic", statistic, STATISTICS))
-    null = np.empty(_checks.whole("reps", reps, least=1))
-    values = _checks.real_array("x", x)
+    kind = STATISTICS.index(checks.one_of("statistic", statistic, STATISTICS))
+    null = np.empty(checks.whole("reps", reps, least=1))
+    values = arrays.real_array("x", x)
     if values.squeeze().ndim > 1:
         raise ValueError(f"x must be one sample, but has shape {values.shape}")
     n = values.size
@@ -67,9 +68,12 @@ def goodness_of_fit(
     step = rounding_step(ordered, 2.0**-23 if is_single and (ordered % 1).any() else 2.0**-52)
     grid = Grid((ordered[n // 2] - found.loc) / found.scale, step / found.scale)
     # The statistic of a fitted sample ignores origin and unit, so standard samples serve.
-    source, room = draws(n, 0, 1, seed, stream, offset).values, scratch(null.size, 2 * (n + SLACK))
+    source, rooms = (
+        draws(n, 0, 1, seed, stream, offset).values,
+        rooms_for(null.size, 2 * (n + SLACK)),
+    )
     null_statistics.run(
-        null.size, (30.0 if step else 10.0) * n, (kind, source, n, grid, room, null)
+        null.size, (30.0 if step else 10.0) * n, (kind, source, n, grid, null), rooms
     )
     # A rounded null sample can repeat the data, or be constant, which gives NaN.
     pvalue = (1 + int(np.count_nonzero(~(null < observed * (1 - 1e-9))))) / (1 + null.size)

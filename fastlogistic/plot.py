@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks, _labels
-from ._extras import needs
-from ._normal import critical_value
-from ._seeds import Seed, settle
+from ._support import arrays, checks, labels
+from ._support.extras import needs
+from ._support.normal import critical_value
 from .distribution import Logistic, parameters_of
 from .divergence import kl
 from .fitting import fit
 from .fused import sample_fit, sample_histogram
+from .generators.seeds import Seed, settle
 from .regression import linear_probability, regress
-from .regression.matrices import named_matrix
+from .regression.methods import MethodName
+from .regression.terms import design_matrix
 from .sampling import sample
 from .studies import Performance, Study
 from .studies.measures import MEASURES
@@ -34,7 +35,7 @@ def curves(
     parameters: Sequence[Any] = _PAIRS, kind: str = "pdf", *, ax: Axes | None = None
 ) -> Axes:
     """The "pdf", "cdf" or "sigmoid" curve of each (loc, scale) pair or distribution."""
-    _checks.one_of("kind", kind, ("pdf", "cdf", "sigmoid"))
+    checks.one_of("kind", kind, ("pdf", "cdf", "sigmoid"))
     distributions = [_distribution(pair) for pair in parameters]
     ax, x = _axes(ax), _grid(*distributions)
     for p in distributions:
@@ -51,7 +52,7 @@ def histogram(
     ax: Axes | None = None,
 ) -> Axes:
     """A histogram of `n` draws, which are never stored, over their density."""
-    p, n = _distribution(distribution), _checks.whole("n", n, least=1)
+    p, n = _distribution(distribution), checks.whole("n", n, least=1)
     ax, x = _axes(ax), _grid(p)
     counts, edges = sample_histogram(n, p.loc, p.scale, bins, (x[0], x[-1]), seed=seed)
     ax.stairs(counts / n / np.diff(edges), edges, fill=True, alpha=0.5, label=f"{n:,} draws")
@@ -71,8 +72,8 @@ def compare(true: Any, fitted: Any, *, ax: Axes | None = None) -> Axes:
 
 def qq(x: ArrayLike, distribution: Any = None, *, ax: Axes | None = None) -> Axes:
     """The data's quantiles against a distribution's, by default the maximum likelihood fit's."""
-    _labels.refuse_pooling("x", x)
-    values = np.sort(_checks.finite("x", _checks.double_array("x", x)), axis=None)
+    labels.refuse_pooling("x", x)
+    values = np.sort(checks.finite("x", arrays.double_array("x", x)), axis=None)
     p = _distribution(fit(values, "mle") if distribution is None else distribution)
     ranks = np.arange(len(values))
     if len(values) > _MOST_POINTS:
@@ -87,11 +88,13 @@ def qq(x: ArrayLike, distribution: Any = None, *, ax: Axes | None = None) -> Axe
     return _finished(ax, "logistic quantile", "sample quantile")
 
 
-def regression(x: ArrayLike, y: ArrayLike, method: str = "mle", *, ax: Axes | None = None) -> Axes:
+def regression(
+    x: ArrayLike, y: ArrayLike, method: MethodName = "mle", *, ax: Axes | None = None
+) -> Axes:
     """Outcomes against one predictor, with the logistic curve and the least-squares line."""
-    X, names = named_matrix(x)
-    if X.shape[1] != 1:
-        raise ValueError(f"x must be one column, but has {X.shape[1]}")
+    X, terms = design_matrix(x, True)
+    if X.shape[1] != 1 or terms.factors:
+        raise ValueError(f"x must be one column of numbers, but gives {terms.slopes}")
     curve, line = regress(x, y, method), linear_probability(x, y)
     low, high = float(X.min()), float(X.max())
     ax, grid = _axes(ax), np.linspace(low - (high - low) / 20, high + (high - low) / 20, 400)
@@ -100,7 +103,7 @@ def regression(x: ArrayLike, y: ArrayLike, method: str = "mle", *, ax: Axes | No
     ax.plot(grid, curve.predict_proba(grid), label="logistic")
     ax.plot(grid, line.predict_proba(grid), "--", label="least squares")
     ax.axhline(0.5, color="0.6", linewidth=0.8)
-    return _finished(ax, names[0] if names else "x", "P(y = 1)")
+    return _finished(ax, terms.slopes[0] if terms.by_name else "x", "P(y = 1)")
 
 
 def estimates(
@@ -129,7 +132,7 @@ def measure(
     ax: Axes | None = None,
 ) -> Axes:
     """One performance measure of a study or summary by method, with its Monte Carlo interval."""
-    _checks.one_of("name", name, MEASURES)
+    checks.one_of("name", name, MEASURES)
     table = study.summary() if isinstance(study, Study) else study
     names = tuple(dict.fromkeys(table["parameter"]))
     chosen = names[_position(parameter, names)]
@@ -189,8 +192,8 @@ def _grid(*distributions: Logistic) -> np.ndarray:
 
 def _position(parameter: int | str, names: tuple[str, ...]) -> int:
     if isinstance(parameter, str):
-        return names.index(_checks.one_of("parameter", parameter, names))
-    return _checks.whole("parameter", parameter, -len(names), len(names) - 1)
+        return names.index(checks.one_of("parameter", parameter, names))
+    return checks.whole("parameter", parameter, -len(names), len(names) - 1)
 
 
 def _axes(ax: Axes | None) -> Axes:

@@ -9,9 +9,9 @@ from numba import TypingError, types
 from numpy import float32, float64, ndarray
 from numpy.typing import ArrayLike
 
-from ._elementwise import evaluate
 from ._formulas import logistic
 from ._jit.compile import Function, by_type
+from ._kernels.elementwise import evaluate
 from ._kernels.scalar import on_scalars
 
 Out = ndarray | None
@@ -34,7 +34,7 @@ def pdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     >>> print(fl.pdf(1, loc=1, scale=2))
     0.125
     """
-    return evaluate(logistic.pdf, "x", x, loc, scale, (out,))
+    return evaluate(logistic.pdf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
 def logpdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -45,7 +45,7 @@ def logpdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out =
     >>> print(fl.logpdf(-1234.5))
     -1234.5
     """
-    return evaluate(logistic.logpdf, "x", x, loc, scale, (out,))
+    return evaluate(logistic.logpdf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
 def cdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -56,7 +56,7 @@ def cdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     >>> print(fl.cdf([-np.inf, 0, np.inf]))
     [0.  0.5 1. ]
     """
-    return evaluate(logistic.cdf, "x", x, loc, scale, (out,))
+    return evaluate(logistic.cdf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
 def logcdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -67,7 +67,7 @@ def logcdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out =
     >>> print(fl.logcdf([-900, 50]))
     [-9.00000000e+02 -1.92874985e-22]
     """
-    return evaluate(logistic.logcdf, "x", x, loc, scale, (out,))
+    return evaluate(logistic.logcdf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
 def sf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -78,7 +78,7 @@ def sf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = Non
     >>> print(fl.sf([50]))
     [1.92874985e-22]
     """
-    return evaluate(logistic.sf, "x", x, loc, scale, (out,))
+    return evaluate(logistic.sf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
 def logsf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -89,7 +89,7 @@ def logsf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = 
     >>> print(fl.logsf(900))
     -900.0
     """
-    return evaluate(logistic.logsf, "x", x, loc, scale, (out,))
+    return evaluate(logistic.logsf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
 def ppf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -100,7 +100,7 @@ def ppf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     >>> print(fl.ppf([0, 0.5, 0.75], loc=10))
     [       -inf 10.         11.09861229]
     """
-    return evaluate(logistic.ppf, "q", q, loc, scale, (out,))
+    return evaluate(logistic.ppf, {"q": q, "loc": loc, "scale": scale}, (out,))
 
 
 def isf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -111,7 +111,7 @@ def isf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     >>> print(fl.isf([1e-20]))
     [46.05170186]
     """
-    return evaluate(logistic.isf, "q", q, loc, scale, (out,))
+    return evaluate(logistic.isf, {"q": q, "loc": loc, "scale": scale}, (out,))
 
 
 def sigmoid(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
@@ -122,7 +122,7 @@ def sigmoid(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out 
     >>> print(fl.sigmoid([-2, 0, 2]))
     [0.11920292 0.5        0.88079708]
     """
-    return evaluate(logistic.cdf, "x", x, loc, scale, (out,))
+    return evaluate(logistic.cdf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
 def logit(p: ArrayLike, *, out: Out = None) -> Any:
@@ -133,7 +133,7 @@ def logit(p: ArrayLike, *, out: Out = None) -> Any:
     >>> print(fl.logit([0.25, 0.5]))
     [-1.09861229  0.        ]
     """
-    return evaluate(logistic.ppf, "p", p, 0, 1, (out,))
+    return evaluate(logistic.ppf, {"p": p, "loc": 0, "scale": 1}, (out,))
 
 
 def sigmoid_grad(
@@ -154,7 +154,9 @@ def sigmoid_grad(
     """
     if out is not None and not (isinstance(out, tuple) and len(out) == 3):
         raise TypeError("out must be a tuple of three arrays")
-    return evaluate(logistic.sigmoid_grad, "x", x, loc, scale, out or (None, None, None))
+    return evaluate(
+        logistic.sigmoid_grad, {"x": x, "loc": loc, "scale": scale}, out or (None, None, None)
+    )
 
 
 def _compile_as(public: Function, formula: Function) -> None:

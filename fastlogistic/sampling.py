@@ -6,22 +6,20 @@ import numpy as np
 from numba import TypingError, types
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _checks, _labels, _seeds
-from ._checks import FLOATS
 from ._formulas import logistic
 from ._jit.compile import Function, by_type
-from ._kernels.indexed import draws_at, standard_draw
-from ._kernels.pointwise import apply
-from ._kernels.shortcuts import MOST_DRAWS, few_draws
+from ._kernels.draws import draws_at, fill, standard_draw
+from ._kernels.moments import range_of
 from ._kernels.sources import TILE
-from ._outputs import check_out, deliver, fits_into, target_for
-from ._seeds import Seed
+from ._kernels.walks import walk_of
+from ._support import arrays, checks, labels
+from ._support.arrays import FLOATS
+from .generators import seeds
+from .generators.seeds import Seed
 
 Size = float | tuple[int, ...] | None
-_PLAIN_DTYPES = (None, np.float32, np.float64)
-# What is made of each uniform, by the result's itemsize.
-_SAMPLE = {8: logistic.draw, 4: logistic.draw}
-_UNIFORM = {8: logistic.identity, 4: logistic.single_below_one}
+_HUGE = np.float64(1e306)
+_STANDARD = {"loc": 0.0, "scale": 1.0}
 
 
 def sample(
@@ -58,10 +56,16 @@ def sample(
     >>> np.array_equal(x[3:], fl.sample(2, loc=-5, scale=2, seed=1, offset=3))
     True
     """
-    _labels.same_labels(loc=loc, scale=scale)
-    loc = _checks.finite("loc", _checks.reals("loc", loc))
-    scale = _checks.positive("scale", _checks.reals("scale", scale))
-    return _draws(_SAMPLE, size, loc, scale, seed, stream, offset, dtype, out)
+    labels.same_labels({"loc": loc, "scale": scale})
+    parameters = {"loc": arrays.reals("loc", loc), "scale": arrays.reals("scale", scale)}
+    checks.locs(range_of(parameters["loc"]))
+    scales = checks.scales(range_of(parameters["scale"]))
+    target = _target(size, dtype, out, parameters)
+    is_huge = scales > _HUGE if type(scales) is float else (scales > _HUGE).any()
+    formula = logistic.huge_draw if is_huge else logistic.draw
+    return _draws(
+        formula, target, out, parameters, seeds.uniforms(target.size, seed, stream, offset)
+    )
 
 
 def uniform(
@@ -80,7 +84,11 @@ def uniform(
     >>> np.array_equal(fl.logit(fl.uniform(5, seed=1)), fl.sample(5, seed=1))
     True
     """
-    return _draws(_UNIFORM, size, 0.0, 1.0, seed, stream, offset, dtype, out)
+    target = _target(size, dtype, out, {})
+    formula = logistic.identity if target.itemsize == 8 else logistic.single_below_one
+    return _draws(
+        formula, target, out, _STANDARD, seeds.uniforms(target.size, seed, stream, offset)
+    )
 
 
 def key(seed: Seed = None) -> tuple[int, int]:
@@ -91,7 +99,7 @@ def key(seed: Seed = None) -> tuple[int, int]:
     >>> fl.key(1)
     (1835504127, 1731038949)
     """
-    return _seeds.key_of(seed)
+    return seeds.generator_of(seed).key
 
 
 def draw(key: tuple[int, int], stream: ArrayLike, index: ArrayLike) -> Any:
@@ -111,11 +119,12 @@ def draw(key: tuple[int, int], stream: ArrayLike, index: ArrayLike) -> Any:
     """
     if not (type(key) is tuple and len(key) == 2) and np.shape(key) != (2,):
         raise TypeError(f"key must come from fastlogistic.key(seed), but got {key!r}")
-    words = tuple(_checks.whole("key", word, most=2**32 - 1) for word in key)
+    words = tuple(checks.whole("key", word, most=2**32 - 1) for word in key)
     streams, indices = _counters("stream", stream), _counters("index", index)
-    out = np.empty(_checks.broadcast_shape(stream=streams, index=indices))
-    draws_at.run(-(-out.size // TILE), 1.5 * TILE, (words, streams, indices, out))
-    return deliver(out, None)
+    out = np.empty(checks.broadcast_shape(stream=streams, index=indices))
+    places = (walk_of(np.broadcast_to(place, out.shape)) for place in (streams, indices))
+    draws_at.run(-(-out.size // TILE), 1.5 * TILE, (words, *places, out.reshape(-1), out.size))
+    return out[()]
 
 
 @by_type(draw)
@@ -134,45 +143,21 @@ def _counters(name: str, value: Any) -> np.ndarray:
 
 
 def _draws(
-    formulas: dict[int, Function],
-    size: Any,
-    loc: Any,
-    scale: Any,
-    seed: Seed,
-    stream: Any,
-    offset: Any,
-    dtype: Any,
-    out: Any,
+    formula: Function, target: np.ndarray, out: Any, parameters: dict[str, Any], uniforms: Any
 ) -> Any:
-    # The commonest calls skip the general rules, which cost more than a thousand draws do.
-    has_numbers = type(loc) is type(scale) is float
-    is_few = type(size) is int and 0 <= size <= MOST_DRAWS
-    if has_numbers and out is None and is_few and dtype in _PLAIN_DTYPES:
-        target = np.empty(size, dtype)
-    elif has_numbers and dtype is None and _is_plain_out(out, size):
-        target = out
-    else:
-        target = _target(size, dtype, out, loc, scale)
-    formula = formulas[target.itemsize]
-    is_near = type(stream) is type(offset) is int and 0 <= stream < 2**62 and 0 <= offset < 2**62
-    if has_numbers and is_near and target.size <= MOST_DRAWS:
-        few_draws(formula)((_seeds.key_or_seed(seed), stream, offset, loc, scale, target))
-    else:
-        uniforms = _seeds.uniforms(target.size, seed, stream, offset)
-        apply(formula, np.float64, uniforms, loc, scale, (target,))
-    return deliver(target, out)
+    fill(formula, uniforms, parameters.values(), target)
+    if out is None:
+        return target if target.ndim else target[()]
+    if target is not out:
+        out[...] = target
+    return out
 
 
-def _is_plain_out(out: Any, size: Any) -> bool:
-    is_fit = type(out) is np.ndarray and out.dtype in FLOATS and out.flags.carray
-    return is_fit and (size is None or (type(size) is int and out.shape == (size,)))
-
-
-def _target(size: Size, dtype: Any, out: Any, loc: Any, scale: Any) -> np.ndarray:
-    """The array to draw into."""
-    shape = _checks.shape("size", size)
+def _target(size: Size, dtype: Any, out: Any, parameters: dict[str, Any]) -> np.ndarray:
+    """The array to draw into: `out` if that is safe."""
+    shape = checks.shape("size", size)
     if out is not None:
-        if check_out(out).shape != shape and size is not None:
+        if checks.receiver(out).shape != shape and size is not None:
             raise ValueError(f"out has shape {out.shape}, but size is {size}")
         if dtype is not None and out.dtype != dtype:
             raise TypeError(f"out holds {out.dtype}, but dtype is {np.dtype(dtype)}")
@@ -180,10 +165,24 @@ def _target(size: Size, dtype: Any, out: Any, loc: Any, scale: Any) -> np.ndarra
     dtype = np.dtype(dtype)
     if dtype not in FLOATS:
         raise TypeError(f"dtype must be float32 or float64, but got {dtype}")
-    if not (type(loc) is type(scale) is float):
-        needed = _checks.broadcast_shape(loc=loc, scale=scale)
+    varying = {name: value for name, value in parameters.items() if type(value) is not float}
+    if varying:
+        needed = checks.broadcast_shape(**varying)
         if size is None and out is None:
             shape = needed
-        if not fits_into(needed, shape):
-            raise ValueError(f"loc and scale have shape {needed}, which does not fit size {shape}")
-    return target_for(out, shape, dtype, "C", (loc, scale))
+        if not checks.fits_into(needed, shape):
+            names = " and ".join(varying)
+            raise ValueError(f"the shape {needed} of {names} does not fit size {shape}")
+    if out is None or out.dtype != dtype or not out.flags.aligned or _overlaps_itself(out):
+        return np.empty(shape, dtype)
+    spoils = any(np.may_share_memory(out, v) and v is not out for v in varying.values())
+    return np.empty(shape, dtype) if spoils else out
+
+
+def _overlaps_itself(out: np.ndarray) -> bool:
+    reach = out.itemsize
+    for stride, length in sorted(zip(map(abs, out.strides), out.shape, strict=True)):
+        if length > 1 and stride < reach:
+            return True
+        reach += stride * (length - 1)
+    return False

@@ -4,14 +4,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _checks
-from ._extras import needs
 from ._formulas.status import Status
+from ._kernels.regression.fits import CODE, ITERATIONS
+from ._support import arrays, checks
+from ._support.extras import needs
 from .errors import FitError
 from .pointwise import logcdf, sigmoid
-from .regression import inputs, regress
-from .regression.matrices import named_matrix, names_of, plain_values
-from .regression.prediction import times
+from .regression import inputs
+from .regression.diagnosis import failure
+from .regression.estimation import checked_l2, procedure_for
+from .regression.prediction import linear_predictor
+from .regression.solving import solve
+from .regression.terms import as_matrix, design_matrix, numbered
 
 with needs("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -59,7 +63,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. `sample_weight` holds frequencies."""
-        if not _checks.real("C", self.C) > 0:
+        if not arrays.real("C", self.C) > 0:
             raise ValueError(f"C must be positive, but got {self.C}")
         # regress finds missing values without a pass of its own.
         X, y = validate_data(self, X, y, ensure_all_finite=False)
@@ -92,14 +96,12 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log odds of `classes_[1]`."""
-        if (values := self._plain_values(X)) is None:
-            check_is_fitted(self)
-            values = validate_data(self, X, reset=False, ensure_all_finite=False)
-        X, _ = named_matrix(values)
+        check_is_fitted(self)
+        X = as_matrix(validate_data(self, X, reset=False, ensure_all_finite=False))
         coef = np.concatenate([self.intercept_, self.coef_[0]], dtype=float)
         if len(coef) != 1 + X.shape[1]:
             raise ValueError(f"coef_ has shape {self.coef_.shape}, but X has {X.shape[1]} columns")
-        return times(X, coef, inputs.numbered(X.shape[1]))
+        return linear_predictor(X, coef, numbered(X.shape[1], True).slopes)
 
     def predict(self, X: Any) -> np.ndarray:
         """The likelier label of each row."""
@@ -120,32 +122,23 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         return tags
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: Any) -> None:
-        result = regress(X, y, intercept=self.fit_intercept, weights=weights, l2=1 / self.C)
-        self.coef_ = result.coef[None, int(result.intercept) :].copy()
-        self.intercept_ = np.array([result.coef[0] if result.intercept else 0.0])
-        self.n_iter_ = np.array([result.n_iter])
-
-    def _plain_values(self, X: Any) -> np.ndarray | None:
-        """The matrix of an X that would pass scikit-learn's checks, which are slow, or None."""
-        if hasattr(self, "feature_names_in_"):
-            is_frame = hasattr(type(X), "iloc") and hasattr(X, "columns")
-            is_same = is_frame and names_of(X) == tuple(self.feature_names_in_)
-            X = plain_values(X) if is_same else None
-        is_plain = (
-            type(X) is np.ndarray
-            and X.dtype.kind == "f"
-            and X.size > 0
-            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
-            and hasattr(self, "coef_")
-        )
-        return X if is_plain else None
+        matrix, terms = design_matrix(X, self.fit_intercept)
+        data, _ = inputs.observations(matrix, y, weights, None, None, None)
+        l2 = checked_l2(1 / self.C)
+        problem = procedure_for("mle", matrix.shape[1], terms.intercept, l2, None).problem(data, l2)
+        solved = solve(problem, wants_errors=False)
+        if status := int(solved.field(CODE)[0]):
+            raise failure(Status(status), problem, solved, terms)
+        self.coef_ = solved.coef[:, int(self.fit_intercept) :].copy()
+        self.intercept_ = solved.coef[0, :1].copy() if self.fit_intercept else np.zeros(1)
+        self.n_iter_ = solved.field(ITERATIONS).astype(int)
 
     def _both_log_odds(self, X: Any) -> np.ndarray:
         return np.multiply.outer([-1.0, 1.0], self.decision_function(X)).T
 
     def _weights(self, y: np.ndarray, positive: np.ndarray, sample_weight: Any) -> Any:
         if sample_weight is not None:
-            sample_weight = _checks.non_negative(
+            sample_weight = checks.non_negative(
                 "sample_weight", inputs.vector("sample_weight", sample_weight, len(y))
             )
             if not sample_weight.any():

@@ -7,12 +7,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from . import _checks, _labels
 from ._formulas import estimates, welford
 from ._formulas.scaling import unit_for
 from ._formulas.status import Status
 from ._kernels.moments import safe_moments
 from ._kernels.reduction import Sample
+from ._support import arrays, labels
 from .errors import FitError
 from .fitting import Fit, not_finite, single_fit
 
@@ -107,8 +107,8 @@ def moments(x: ArrayLike | Iterable[ArrayLike]) -> Moments:
 
 
 def _moments_of_array(x: Any) -> Moments:
-    _labels.refuse_pooling("x", x)
-    x = _checks.real_array("x", x)
+    labels.refuse_pooling("x", x)
+    x = arrays.real_array("x", x)
     return moments_of_sample(Sample(x, None, x.size), "x")
 
 

@@ -1,3 +1,4 @@
+import operator
 import os
 import pickle
 import signal
@@ -6,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -121,7 +123,46 @@ def test_results_and_plans_whose_arrays_arrive_unaligned():
     fit = fl.regress(X, y.astype(float), weights=np.full(60, 2.0))
     assert not sent(fit).coef.flags.aligned
     assert_array_equal(sent(fit).predict_proba(X), fit.predict_proba(X))
-    assert_array_equal(sent(fit).conf_int(method="profile"), fit.conf_int(method="profile"))
+    assert_allclose(sent(fit).predict_interval(X), fit.predict_interval(X), rtol=1e-13)
     with Remote() as executor:
         study = fl.simulate_regression(X, [0, 1, 1], 50, seed=1, executor=executor)
     assert_same(study, fl.simulate_regression(X, [0, 1, 1], 50, seed=1))
+
+
+def test_chunks_that_differ_from_what_they_declare_are_refused():
+    frame = dd.from_pandas(pd.DataFrame({"x": [np.nan, 1, 2, 9], "w": [50, 1, 1, 1]}), 1)
+    for x, weights in (frame.x.dropna(), frame.w), (frame.w, frame.x.dropna()):
+        for hold in lambda column: column, lambda column: column.to_dask_array():
+            with pytest.raises(ValueError, match="weights has shape"):
+                fld.fit(hold(x), weights=hold(weights))
+    X, y = problem(100, 3)
+    lazy = da.from_array(X, (50, 3))
+    for change in np.s_[:, :2], np.s_[:, [0, 1, 2, 0]], np.s_[1:]:
+        changed = lazy.map_blocks(operator.itemgetter(change), meta=X)
+        with pytest.raises(ValueError, match="in one of the chunks"):
+            fld.regress(changed, y)
+        with pytest.raises(ValueError, match="cannot be read side by side"):
+            fld.fit(lazy, weights=abs(changed))
+    with pytest.raises(ValueError, match="frame of 2 columns"):
+        fld.moments(frame)
+
+
+def test_the_separating_column_is_named_whatever_its_unit():
+    rng = np.random.default_rng(0)
+    columns = {"age": rng.normal(50, 9, 999), "income": rng.normal(3e4, 1e4, 999)}
+    frame = dd.from_pandas(pd.DataFrame(columns | {"sex": rng.integers(0, 2, 999)}), 3)
+    with pytest.raises(fl.FitError, match="separated by 'income', so"):
+        fld.regress(frame, frame.income > 30_000)
+
+
+def test_inference_on_chunks():
+    X, y = problem(300, 2)
+    lazy, weights = da.from_array(X, (110, 2)), 1 + fl.uniform(300, seed=1)
+    assert_allclose(
+        fld.regress(lazy, y, cov="HC3", sampling_weights=weights).se,
+        fl.regress(X, y, cov="HC3", sampling_weights=weights).se,
+        rtol=1e-7,
+    )
+    ours, right = fld.regress(lazy, y), fl.regress(X, y)
+    assert_allclose(ours.test("x1").statistic, right.test("x1").statistic, rtol=1e-9)
+    assert_allclose(*(fit.conf_int(0.9, "profile", "x2") for fit in (ours, right)), rtol=1e-8)

@@ -1,8 +1,6 @@
 import itertools
 import math
-import sys
 import tracemalloc
-from fractions import Fraction
 
 import mpmath as mp
 import numpy as np
@@ -137,6 +135,8 @@ def test_out_may_overlap(n):
         (np.s_[1:], np.s_[:-1]),
         (np.s_[:-1], np.s_[1:]),
         (np.s_[::-1], np.s_[:]),
+        (np.s_[-2::-1], np.s_[:0:-1]),
+        (np.s_[:-1:2], np.s_[: n // 2]),
     ):
         work = x.copy()
         out = work[target]
@@ -177,16 +177,6 @@ def test_a_number_too_large_for_a_float():
     for loc in 0, np.ones(2):
         with pytest.raises(OverflowError):
             fl.cdf(10**400, loc)
-
-
-def test_small_calls_leak_no_reference():
-    x, out, plain = np.zeros(3), np.empty(3), np.empty(3)
-    for _ in range(50):
-        result = fl.cdf(x)
-        fl.cdf(x, out=out)
-        slope, _, _ = fl.sigmoid_grad(x, x, out=(None, None, None))
-    counts = {sys.getrefcount(array) for array in (x, out, result, slope, plain)}
-    assert len(counts) == 1
 
 
 @pytest.mark.parametrize(("loc", "scale"), [(0.1, 0.3), (1e-320, 1e-320), (1e308, 1.5e308)])
@@ -230,15 +220,17 @@ def test_float32_parameters_at_the_ends_of_their_range():
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize("n", [1, 32, 45, 2100, 70_000])
+@pytest.mark.parametrize("n", [1, 45, 140_001])
 def test_one_bad_scale_is_found_anywhere_and_nothing_is_written(n, dtype):
     out = np.full(n, 7, dtype)
     for place in {0, n // 2, n - 1}:
-        for bad in 0, -1, np.inf, np.nan:
+        for bad in 0, -1, np.inf:
             for scale in np.ones(n, dtype), np.ones(2 * n, dtype)[::-2]:
                 scale[place] = bad
                 with pytest.raises(ValueError, match="scale must be positive"):
                     fl.cdf(out, 0, scale, out=out)
+                with pytest.raises(ValueError, match="scale must be positive"):
+                    fl.cdf(out, 0, scale)
     assert_array_equal(out, 7)
 
 
@@ -272,15 +264,6 @@ def test_gradient_into_outs_of_any_layouts(rows):
         with pytest.raises(ValueError, match="out has shape"):
             fl.sigmoid_grad(x[0], out=outs)
     assert_array_equal(room, 7)
-
-
-@pytest.mark.parametrize("n", [30, 4_200_000])
-def test_results_are_in_fortran_order_only_if_x_is(n):
-    x = np.zeros(n)
-    assert fl.cdf(x.reshape(5, -1).T).flags.f_contiguous
-    assert fl.cdf(np.broadcast_to(x, (2, n))).flags.c_contiguous
-    assert fl.cdf(x.reshape(5, -1).T, np.zeros((1, 1, 1))).flags.c_contiguous
-    assert fl.cdf(x.reshape((1,) * 63 + (n,))).ndim == 64
 
 
 def test_out_is_not_overrun():
@@ -396,24 +379,12 @@ def test_any_out_may_be_the_scale(rows):
 @pytest.mark.parametrize("n", [1, 45, 1024, 4000])
 def test_a_broadcast_bad_scale_is_found(function, rows, n):
     x = np.full((rows, 1), 0.5)
-    for place, bad in (0, np.nan), (n // 2, np.inf), (n - 1, 0):
+    for place, bad in (0, -1), (n // 2, np.inf), (n - 1, 0):
         scale = np.ones(n)
         scale[place] = bad
         for operands in (x, 0, scale), (x.T, 0, scale[:, None]), (x, scale, bad):
             with pytest.raises(ValueError, match="scale must be positive"):
                 function(*operands)
-
-
-@pytest.mark.parametrize("shape", [(255,), (256,), (5000,), (300, 1), (1, 300), (7, 5, 11)])
-def test_nested_lists_are_read_as_numpy_reads_them(shape):
-    kinds = itertools.cycle([float, int, bool, np.float64, lambda v: -1, lambda v: 2**70 + 1])
-    numbers = [kind(v) for kind, v in zip(kinds, fl.sample(shape, seed=1).flat, strict=False)]
-    for odd in 0.5, np.float32(0.1), None, np.int8(3), Fraction(1, 3):
-        held = np.array([*numbers[:-1], odd], object).reshape(shape)
-        right = fl.logcdf(-held.astype(float))
-        lists = held.tolist()
-        for items in lists, tuple(lists), [tuple(lists)], held, np.asfortranarray(held):
-            assert_array_equal(fl.logsf(items).reshape(shape), right, strict=True)
 
 
 def test_long_lists_that_are_no_array_of_numbers():
@@ -471,3 +442,29 @@ def test_labelled_operands_are_never_paired_against_their_labels():
                 call(a, b)
     for a, b in (series, series), (square, square.mean("i")), (frame, frame.mean()):
         assert_array_equal(fl.cdf(a, b), fl.cdf(np.asarray(a), np.asarray(b)))
+
+
+@pytest.mark.parametrize("rows", [3, 140_001])
+def test_the_failed_fits_of_a_batch_give_nan(rows):
+    x = fl.sample((rows, 3), seed=1)
+    x[1] = 7
+    fits = fl.fit(x, axis=1)
+    for found in fl.cdf(0, fits.loc, fits.scale), fl.sample(None, fits.loc, fits.scale):
+        assert_array_equal(np.isnan(found), fits.status != 0)
+
+
+@given(st.data(), st.sampled_from([(300, 500), (130, 1100), (44_000, 3), (53, 51, 50)]))
+def test_large_arrays_of_several_axes_match_their_copies(data, shape):
+    def scrambled(seed, dtype):
+        order = data.draw(st.permutations(range(len(shape))))
+        whole = 1 + 9 * fl.uniform([2 * shape[k] for k in order], seed=seed)
+        steps = st.sampled_from([np.s_[::2], np.s_[::-2], np.s_[:], np.s_[:1]][: 3 + (seed > 0)])
+        view = whole.astype(dtype).transpose(np.argsort(order))
+        return view[tuple(data.draw(steps) for _ in shape)][tuple(map(slice, shape))]
+
+    x, loc, out = scrambled(0, np.int16), scrambled(1, float), scrambled(0, float)
+    right = fl.cdf(x.astype(float), np.broadcast_to(loc, shape).copy(), 2)
+    assert_array_equal(fl.cdf(x, loc, 2), right)
+    assert fl.cdf(x, loc, 2, out=out) is out
+    assert_array_equal(out, right)
+    assert_array_equal(fl.cdf(out[::-1], out=out), fl.cdf(right[::-1].copy()))

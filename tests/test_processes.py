@@ -31,9 +31,10 @@ def test_threads_forks_and_spawns_give_the_same_bits(python, layer):
         from concurrent.futures import ThreadPoolExecutor
         import numba
         import fastlogistic as fl
+        from fastlogistic.special import expit
 
         def work(_=None):
-            return fl.sample_moments(3e6, seed=1)
+            return fl.sample_moments(3e6, seed=1), fl.moments(expit(fl.sample(2e6, seed=1)))
 
         if __name__ == "__main__":
             results = [work()]
@@ -46,7 +47,7 @@ def test_threads_forks_and_spawns_give_the_same_bits(python, layer):
     """
     assert (
         python(source, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS="3")
-        == f"{layer} {fl.sample_moments(3e6, seed=1)}"
+        == f"{layer} {fl.sample_moments(3e6, seed=1), fl.moments(fl.cdf(fl.sample(2e6, seed=1)))}"
     )
 
 
@@ -120,6 +121,22 @@ def test_thread_limits_are_honoured(python, limit, setting, busy):
         print(sum(now - before.get(thread, 0) > 8 for thread, now in ticks().items()))
     """
     assert python(source, NUMBA_NUM_THREADS=limit) == str(busy)
+
+
+@pytest.mark.parametrize(
+    "lower", ["numba.config.NUMBA_NUM_THREADS = 2", "numba.config.NUMBA_NUM_THREADS = 1"]
+)
+def test_a_limit_below_the_pools_size(python, lower):
+    source = f"""
+        import numba
+        numba.get_num_threads()
+        {lower}
+        import fastlogistic as fl
+        x = fl.sample((2000, 200), seed=1)
+        print(fl.sample_histogram(10**7)[0].sum(), fl.fit(x, "mle", axis=1).scale.sum())
+    """
+    right = fl.fit(fl.sample((2000, 200), seed=1), "mle", axis=1).scale.sum()
+    assert python(source, NUMBA_NUM_THREADS="8") == f"10000000 {right}"
 
 
 def test_kernels_release_the_gil(python):
@@ -198,7 +215,7 @@ def test_eight_cold_starts_then_a_damaged_cache(python, tmp_path):
     children = [python(source, dtype, wait=False, **cache) for dtype in dtypes]
     assert [child.communicate()[0].strip() for child in children] == right
     entries = list(tmp_path.rglob("*.nbc"))
-    assert len(entries) == 2  # one kernel for each dtype: nothing else was compiled
+    assert len(entries) == 3  # the generator, and a kernel for each dtype
     stamps = [entry.stat().st_mtime_ns for entry in entries]
     assert [python(source, dtype, **cache) for dtype in dtypes[:2]] == right[:2]
     assert [entry.stat().st_mtime_ns for entry in entries] == stamps

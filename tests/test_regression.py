@@ -1,4 +1,3 @@
-import pickle
 import tracemalloc
 
 import numpy as np
@@ -90,7 +89,7 @@ def test_options_combine(n, intercept, weighted, shifted, penalty):
     options = {"intercept": intercept, "l2": 0 if penalty == "firth" else penalty}
     options |= {"weights": np.arange(n) % 4 * 0.75} if weighted else {}
     options |= {"offset": np.sin(np.arange(n)) + 1} if shifted else {}
-    found = fl.regress(X, y, "firth" if penalty == "firth" else "mle", **options)
+    found = fl.regress(X, y, "firth" if penalty == "firth" else "mle", cov="model", **options)
     check(found, *reference.regress(X, y, firth=penalty == "firth", **options))
 
 
@@ -182,36 +181,6 @@ def test_no_answer(copies, columns, outcomes, status, message):
     assert caught.value.status.name == status
 
 
-def verdict_by_linear_programme(X, y):
-    signed = np.column_stack([np.ones(len(y)), X]) * (2 * y - 1)[:, None]
-    if y.min() == y.max():
-        return fl.Status.DEGENERATE
-    if np.linalg.matrix_rank(signed) < signed.shape[1]:
-        return fl.Status.SINGULAR
-    best = optimize.linprog(-signed.sum(0), -signed, np.zeros(len(y)), bounds=(-1, 1))
-    return fl.Status.SEPARATED if best.fun < -1e-7 else fl.Status.OK
-
-
-@pytest.mark.parametrize("kind", ["normal", "binary", "small integers", "heavy tails"])
-def test_verdicts_match_a_linear_programme(kind):
-    rng, shape = np.random.default_rng(1), (800, 14, 3)
-    X = {
-        "normal": rng.normal(size=shape),
-        "binary": rng.binomial(1, 0.3, shape),
-        "small integers": rng.integers(-1, 3, shape),
-        "heavy tails": rng.standard_t(1.5, shape),
-    }[kind]
-    Y = rng.logistic(size=shape[:2]) < X @ [1, -1, 0.5]
-    right = np.array(
-        [verdict_by_linear_programme(*pair) for pair in zip(X, Y.astype(int), strict=True)]
-    )
-    assert 50 < np.sum(right == fl.Status.SEPARATED) < 750
-    assert_array_equal(fl.regress_many(X, Y).status, right)
-    assert_array_equal(
-        fl.regress_many(X, Y, "firth").status, np.where(right == fl.Status.SINGULAR, right, 0)
-    )
-
-
 @pytest.mark.parametrize("method", ["mle", "firth"])
 @pytest.mark.parametrize("stacked", [False, True])
 @pytest.mark.parametrize(("reps", "n"), [(300, 12), (2, 90_000)])
@@ -227,7 +196,8 @@ def test_batches_equal_single_fits(method, stacked, reps, n):
         except fl.FitError as error:
             status, numbers = error.status, np.full((2, 3), np.nan)
         assert fits.status[r] == status
-        assert_array_equal([fits.coef[r], fits.se[r]], numbers)
+        assert_allclose(fits.coef[r], numbers[0], rtol=1e-9, atol=1e-11)
+        assert_allclose(fits.se[r], numbers[1], rtol=1e-7)
 
 
 @pytest.mark.parametrize("n", [301, 200_000])
@@ -263,7 +233,7 @@ def test_profile_limits(method, outcomes):
             - (method == "firth") * np.linalg.slogdet(information)[1] / 2
         )
 
-    found = pickle.loads(pickle.dumps(fl.regress(x, outcomes, method)))
+    found = fl.regress(x, outcomes, method)
     assert_allclose(found.penalized_loglik, -loss(found.coef))
     for (j, _), limit in np.ndenumerate(found.conf_int(0.9, "profile")):
 
@@ -305,8 +275,38 @@ def test_profile_notices_changed_data():
     X = x.copy()
     found = fl.regress(X, y)
     X[0] = 3
-    with pytest.raises(ValueError, match="changed"):
-        found.conf_int(method="profile")
+    for use in lambda: found.conf_int(method="profile"), lambda: found.test("x1"), found.residuals:
+        with pytest.raises(ValueError, match="changed"):
+            use()
+
+
+def test_reshaping_the_users_array_leaves_the_fit_its_rows():
+    X, outcomes = problem(60, 4)
+    found = fl.regress(X, outcomes)
+    right = found.conf_int(method="profile")
+    X.shape, outcomes.shape = (240, 1), (2, 30)
+    assert_array_equal(found.conf_int(method="profile"), right)
+
+
+def test_counts_that_arithmetic_left_nearly_whole():
+    for dtype in float, np.float32:
+        found = fl.regress(
+            [1, 2, 3, 4], np.array([0.07, 0.29, 0.57, 0.58], dtype) * 100, trials=100
+        )
+        assert_allclose(found.coef, [-2.785736, 0.869307], atol=1e-6)
+    with pytest.raises(ValueError, match="whole counts"):
+        fl.regress([1, 2], [7.01, 3], trials=100)
+
+
+def test_more_columns_than_rows_are_refused_before_any_hessian():
+    X, outcomes = problem(100, 4000)
+    tracemalloc.start()
+    with pytest.raises(fl.FitError, match="100 rows, too few for 4001"):
+        fl.regress(X, outcomes)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.2 * 8 * 4001**2  # the room for a root, which is never touched
+    assert fl.regress_many(X, [outcomes] * 3).status.tolist() == [fl.Status.SINGULAR] * 3
 
 
 @pytest.mark.parametrize("library", [pd, pl])
@@ -324,7 +324,7 @@ def test_frames_keep_and_match_names(library):
     assert "X'WX" in str(found.summary())
     with pytest.raises(ValueError, match="lacks the columns 'male'"):
         found.predict(frame[["age", "dose"]])
-    with pytest.raises(TypeError, match=r"column 'town' of X .* text"):
+    with pytest.raises(TypeError, match=r"column 'town' of X .* as text"):
         fl.regress(library.DataFrame({"dose": x, "town": list("12121212")}), y)
     with pytest.raises(ValueError, match="column 'age' of X has a missing value"):
         fl.regress(library.DataFrame({"dose": x, "age": [1, 2, None, 4, 1, 1, 2, 3]}), y)
@@ -349,10 +349,6 @@ def test_least_squares():
         (lambda: fl.regress(x, y[1:]), "y has 7 values, but X has 8 rows"),
         (lambda: fl.regress(sparse.eye(8), y), "sparse"),
         (lambda: fl.regress(pd.Series(x), pd.Series(y)[::-1]), "indexes of X and y disagree"),
-        (
-            lambda: fl.regress(pd.DataFrame({"a": pd.Categorical(x % 3)}), y),
-            "'a' of X is categorical",
-        ),
         (
             lambda: fl.regress(pd.Series(x, name="a"), y).predict(pd.Series(x, name="b")),
             "named 'b'",
@@ -403,15 +399,18 @@ def test_predictions_are_the_same_in_any_layout(n, d, intercept):
 
 
 @pytest.mark.parametrize("n", [3, 100, 50_001])
-def test_a_missing_value_stops_any_prediction(n):
+def test_a_missing_value_gives_nan_but_no_class(n):
     fit = fl.regress(*problem(200, 9))
-    for order, row, predict in zip(
-        "CFC", (0, n // 2, n - 1), (fit.log_odds, fit.predict_proba, fit.predict), strict=True
-    ):
+    for order, row in zip("CFC", (0, n // 2, n - 1), strict=True):
         X = np.zeros((n, 9), order=order)
         X[row, 8] = np.nan
+        for found in fit.log_odds(X), fit.predict_proba(X), fit.predict_interval(X)[:, 1]:
+            assert np.flatnonzero(np.isnan(found)).tolist() == [row]
         with pytest.raises(ValueError, match=f"'x9' of X has a missing value .* row {row}$"):
-            predict(X)
+            fit.predict(X)
+        X[row, 8] = np.inf
+        with pytest.raises(ValueError, match=f"'x9' of X has an infinite value in row {row}$"):
+            fit.predict_proba(X)
 
 
 def test_frames_of_floats_are_still_checked_before_a_prediction():

@@ -153,3 +153,8 @@ def test_single_draws_broadcast_over_all_streams_and_indices():
     for index in -1, [1, -1], 0.5:
         with pytest.raises(ValueError, match="index must hold integers"):
             fl.draw(fl.key(5), 0, index)
+
+
+def test_a_huge_scale_overflows_only_where_the_draw_does():
+    right = fl.ppf(fl.uniform(999, seed=1), -1e308, 1e308)
+    assert_array_equal(fl.sample(999, -1e308, 1e308, seed=1), right)

@@ -1,5 +1,6 @@
 """Saved studies, checkpoints and pickles."""
 
+import copy
 import os
 import pickle
 import re
@@ -12,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -189,3 +191,58 @@ def test_several_callers_create_one_checkpoint(tmp_path):
             calls = [pool.submit(STUDIES[0], 50, checkpoint=tmp_path / str(k)) for _ in range(4)]
             for call in calls:
                 assert_same(call.result(), calls[0].result())
+
+
+@pytest.mark.parametrize("method", ["mle", "flac"])
+def test_a_pickled_fit_holds_no_rows(method):
+    X = fl.sample((5000, 3), seed=1)
+    found = fl.regress(X, fl.uniform(5000, seed=2) < 0.4, method, groups=None, offset=X[:, 0] / 9)
+    assert found.leverages.size == 5000
+    content = pickle.dumps(found)
+    assert len(content) < 3000
+    loaded = pickle.loads(content)
+    assert str(loaded) == str(found)
+    assert loaded.test("x1", "wald") == found.test("x1", "wald")
+    for use in loaded.residuals, lambda: loaded.test("x1"), lambda: loaded.summary(0.9, "profile"):
+        with pytest.raises(ValueError, match=r"a pickle does not hold.* call regress"):
+            use()
+    assert copy.deepcopy(found).test("x1") == found.test("x1")
+
+
+def test_pickles_of_0_1_0_load():
+    old = pickle.loads((STORED / "results-1.pickle").read_bytes())
+    x, y = np.arange(8.0), np.array([0, 0, 1, 0, 1, 0, 1, 1])
+    frame = pd.DataFrame({"dose": x, "age": x**2 % 5})
+    fresh = {
+        "mle": fl.regress(x, y),
+        "firth": fl.regress(frame, y, "firth"),
+        "options": fl.regress(x, 2 * y, trials=3, weights=1 + x % 2, offset=x / 10, l2=0.5),
+    }
+    for name, right in fresh.items():
+        assert old[name].method == right.method
+        assert_allclose(old[name].summary()["se"], right.se, rtol=1e-7)
+        assert_allclose(*(f.conf_int(method="profile") for f in (old[name], right)), rtol=1e-7)
+        again, new = (
+            pickle.loads(pickle.dumps(old[name])),
+            frame[["age", "dose"]] if name == "firth" else x,
+        )
+        assert_allclose(*(f.predict_proba(new, offset=0) for f in (again, right)), rtol=1e-8)
+    assert_allclose(
+        old["line"].predict_proba(frame), fl.linear_probability(frame, y).predict_proba(frame)
+    )
+    assert_allclose(old["many"].lower, fl.regress_many(x, [y, x > 3]).lower, rtol=1e-6)
+    assert old["logistic"] == fl.Logistic(1, 2)
+    assert old["moments"] + fl.Moments() == fl.moments(x)
+    assert_allclose(old["fit"].cov, fl.fit(x, "mle").cov, atol=1e-9)
+    assert old["error"].status == fl.Status.SINGULAR
+    assert old["design"] == fl.NormalDesign(41, 2, 0.3)
+    for name, file in ("fit_study", "fits-1.npz"), ("regression_study", "regression-1.npz"):
+        for method, right in fl.load_study(STORED / file).estimates.items():  # from another CPU
+            assert_allclose(old[name].estimates[method], right, rtol=1e-12)
+    for name in "regression_study", "binary_study", "fixed_study":
+        study = old[name]
+        assert_allclose(
+            fl.regress(*study.data(2), "firth").coef, study.estimates["firth"][2], rtol=1e-8
+        )
+        assert study.summary()["used"]
+    assert all(map(repr, old.values()))

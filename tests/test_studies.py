@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fastlogistic as fl
-from fastlogistic import _memory
+from fastlogistic._support import memory
 from fastlogistic.studies.measures import MEASURES
 
 from . import reference
@@ -237,7 +237,7 @@ def test_a_control_groups_memory_limit_counts(line, file, tmp_path, monkeypatch)
     (tmp_path / file).parent.mkdir()
     (tmp_path / file).write_text("200000000\n")
     (tmp_path / "memory.max").write_text("max\n")
-    monkeypatch.setattr(_memory, "_MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(_memory, "_GROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
     with pytest.raises(ValueError, match=r"may use 0\.2 GB"):
         fl.simulate_fits(10, 10**7)

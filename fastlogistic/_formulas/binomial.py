@@ -21,8 +21,7 @@ def row_terms(eta: Lanes, rarer: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @inlined
-def lean(eta: Lanes, rarer: Lanes) -> Lanes:
-    """1/2 - p."""
+def half_minus_p(eta: Lanes, rarer: Lanes) -> Lanes:
     return copysign(0.5 - rarer, -eta)
 
 

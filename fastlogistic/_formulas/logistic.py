@@ -3,7 +3,7 @@
 import math
 
 from .._jit.compile import inlined
-from .._jit.lanes import Lanes, by_precision, fma, like, maximum, minimum, where, widen
+from .._jit.lanes import Lanes, by_precision, fma, like, maximum, minimum, where
 from .._jit.shuffles import surely_all
 from .elementary import (
     LN2,
@@ -50,6 +50,11 @@ def softplus(z: Lanes) -> Lanes:
 
 
 @inlined
+def log_sigmoid(z: Lanes) -> Lanes:
+    return -softplus(-z)
+
+
+@inlined
 def logit_inside(u: Lanes) -> Lanes:
     """logit for the stream's uniforms, which are far from 0 and have an exact 1 - u."""
     return log_ratio(u, 1 - u)
@@ -71,8 +76,13 @@ def logit(p: Lanes) -> Lanes:
 
 @inlined
 def draw(u: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    # No headroom: a scale that would need it has draws that overflow anyway.
-    return widen(loc) + widen(scale) * logit_inside(u)
+    return loc + scale * logit_inside(u)
+
+
+@inlined
+def huge_draw(u: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    """For a scale so large that its product overflows where the draw does not."""
+    return unstandardise(logit_inside(u), loc, scale)
 
 
 @inlined
@@ -125,12 +135,12 @@ def sf(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
 
 @inlined
 def logcdf(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    return -softplus(-standardise(x, loc, scale))
+    return log_sigmoid(standardise(x, loc, scale))
 
 
 @inlined
 def logsf(x: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
-    return -softplus(standardise(x, loc, scale))
+    return log_sigmoid(-standardise(x, loc, scale))
 
 
 @inlined

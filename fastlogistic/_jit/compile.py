@@ -1,20 +1,21 @@
 """The decorators that compile, and the options that they share."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numba
 from numba import extending
 
-from .cache import attach_cache
-from .linking import EntryPipeline, HelperPipeline
+from .internals.cache import attach_cache
+from .internals.linking import EntryPipeline, HelperPipeline
 
 # fastmath is spelled out because a user's fastmath=True would otherwise leak into our helpers.
 # Without the runtime (_nrt) nothing allocates, so threads never fight over reference counts.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False, "_nrt": False}
 _ENTRY = {**_OPTIONS, "pipeline_class": EntryPipeline, "nogil": True, "no_cfunc_wrapper": True}
 _HELPER = {**_OPTIONS, "pipeline_class": HelperPipeline, "forceinline": False}
-INLINED = {**_HELPER, "forceinline": True}
+_INLINED = {**_HELPER, "forceinline": True}
 
 Function = Callable[..., Any]
 
@@ -24,7 +25,7 @@ primitive: Callable[[Function], Function] = extending.intrinsic(prefer_literal=T
 
 def inlined(function: Function) -> Function:
     """Let compiled code call `function`, which melts into its caller."""
-    return extending.register_jitable(**INLINED)(function)
+    return extending.register_jitable(**_INLINED)(function)
 
 
 def subroutine(function: Function, called_as: Function | None = None) -> Function:
@@ -35,8 +36,19 @@ def subroutine(function: Function, called_as: Function | None = None) -> Functio
 
 
 def by_type(name: Function) -> Function:
-    """Decorate a function that picks, from the arguments' types, the code behind `name`."""
-    return extending.overload(name, jit_options=INLINED, strict=False)
+    """Decorate a function that picks, from the arguments' types, the compiled form of `name`."""
+    return extending.overload(name, jit_options=_INLINED, strict=False)
+
+
+def generic(pick: Function) -> Function:
+    """As `by_type`, for a function that has no Python form."""
+
+    @functools.wraps(pick)
+    def name(*arguments: Any) -> Any:
+        raise TypeError(f"{pick.__name__} runs only in compiled code")
+
+    by_type(name)(pick)
+    return name
 
 
 def dispatcher(function: Function, name: str, **options: Any) -> Any:

@@ -1,84 +1,63 @@
-"""How Python calls compiled code.
+"""How Python calls compiled code: through Numba's dispatcher, with arrays arriving as pointers.
 
-Numba works out the types of a call's arguments every time, which for named tuples of arrays takes
-longer than a kernel does on a thousand values. Here each compiled variant checks the arguments
-itself while it reads them, and declines those that are not its own.
+A pointer is one register where an array is seven, and has one type for all shapes and layouts.
 """
 
 import functools
 from typing import Any
 
-from numba import extending, types
+import numba
+import numpy as np
+from numba import types
 from numba.core import cgutils
 
-from .compile import Function, dispatcher, full_name, named, subroutine
-from .objects import Reader, type_of
+from .compile import Function, dispatcher, full_name, named, primitive, subroutine
 
 
-def compiler_of(function: Function, **options: Any) -> Function:
-    """Return what compiles a subroutine for the types in a tuple of arguments.
-
-    Each variant takes such a tuple, and returns NotImplemented for one of other types.
-    """
-
-    def enter(arguments: Any) -> Any:
-        return function(*arguments.values)
-
-    compiled = dispatcher(named(enter, full_name(function)), full_name(function), **options)
-    return lambda args: compiled.compile((_ArgumentsType(type_of(args)),))
-
-
-def entry(function: Function, **options: Any) -> Function:
-    """Let Python call a subroutine with one tuple of arguments.
-
-    They can be tuples, numbers, None, and arrays in native byte order that are aligned or
-    contiguous.
-    """
-    variants: list[Function] = []
-    compiler = functools.cache(lambda: compiler_of(function, **options))
-
-    def call(args: tuple[Any, ...]) -> Any:
-        for variant in variants:
-            if (result := variant(args)) is not NotImplemented:
-                return result
-        variant = compiler()(args)
-        if (result := variant(args)) is NotImplemented:
-            raise TypeError(f"{function.__name__} cannot read one of its arrays")
-        variants.append(variant)
-        return result
-
-    return call
+def origin(array: np.ndarray) -> np.ndarray:
+    """A view that starts where `array` does. Numba compiles once for all such views of a dtype."""
+    is_flat = array.flags.c_contiguous
+    view = array.reshape(-1) if is_flat else array[(0,) * (array.ndim - 1) + (slice(1),)]
+    view.setflags(False)  # type: ignore[call-arg]  # the keyword takes twice as long
+    return view
 
 
 def routine(function: Function) -> Function:
     """Compile `function` for callers in Python and in compiled code alike."""
-    call = entry(subroutine(function))
-    return subroutine(function, called_as=functools.wraps(function)(lambda *args: call(args)))
+
+    def enter(arguments: Any) -> Any:
+        return function(*as_pointers(arguments))
+
+    name = full_name(subroutine(function))
+    compiled = functools.cache(lambda: dispatcher(named(enter, name), name))
+    return subroutine(function, functools.wraps(function)(lambda *values: compiled()(values)))
 
 
-class _ArgumentsType(types.Type):
-    def __init__(self, values: Any) -> None:
-        self.values = values
-        super().__init__(f"Arguments{values}")
+@primitive
+def as_pointers(typer: Any, values: Any) -> Any:
+    """A tuple with each array, however deep, replaced by a pointer to its first value."""
 
-    @property
-    def key(self) -> Any:
-        return self.values
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def convert(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.Array):
+                return context.make_array(kind)(context, builder, value).data
+            if not isinstance(kind, types.BaseTuple):
+                return value
+            items = map(convert, kind, cgutils.unpack_tuple(builder, value))
+            return context.make_tuple(builder, _with_pointers(kind), list(items))
+
+        return convert(values, arguments[0])
+
+    return _with_pointers(values)(values), emit
 
 
-@extending.register_model(_ArgumentsType)
-class _Model(extending.models.StructModel):
-    def __init__(self, manager: Any, arguments: _ArgumentsType) -> None:
-        super().__init__(manager, arguments, [("values", arguments.values)])
+def type_inside(example: Any) -> Any:
+    """The type that a value from Python has in compiled code."""
+    return _with_pointers(numba.typeof(example))
 
 
-extending.make_attribute_wrapper(_ArgumentsType, "values", "values")
-
-
-@extending.unbox(_ArgumentsType)
-def _unbox(arguments: _ArgumentsType, args: Any, unboxer: Any) -> Any:
-    values = Reader(unboxer).read(arguments.values, args)
-    return extending.NativeValue(
-        cgutils.make_anonymous_struct(unboxer.builder, [values]),
-        is_error=unboxer.pyapi.c_api_error(),
-    )
+def _with_pointers(kind: Any) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        items = [_with_pointers(item) for item in kind]
+        return types.BaseTuple.from_types(items, getattr(kind, "instance_class", None))
+    return types.CPointer(kind.dtype) if isinstance(kind, types.Array) else kind

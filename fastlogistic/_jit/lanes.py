@@ -2,7 +2,8 @@
 
 Formulas are ordinary arithmetic on lanes, so a kernel cannot silently fall back to scalar code.
 A single lane is a plain scalar to LLVM: that is how the same formula inlines into a user's loop.
-A number next to lanes takes on their type, as a Python number does next to a NumPy array.
+A number next to lanes takes on their type, as a Python number does next to a NumPy array, and
+fewer lanes are repeated to match more.
 """
 
 import operator
@@ -11,7 +12,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils, codegen, config
+from numba.core import cgutils, codegen, config, typeconv
 
 from .compile import Function, inlined, primitive
 
@@ -35,6 +36,12 @@ class LanesType(types.Type):
 
     def holding(self, dtype: Any) -> "LanesType":
         return LanesType(dtype, self.count)
+
+    def can_convert_from(self, typer: Any, other: Any) -> Any:
+        return typeconv.Conversion.safe if isinstance(other, types.Number) else None
+
+    def unify(self, typer: Any, other: Any) -> Any:
+        return self if isinstance(other, types.Number) else None
 
 
 @extending.register_model(LanesType)
@@ -64,11 +71,18 @@ def convert(context: Any, builder: Any, value: Any, source: Any, target: LanesTy
         return shuffle(builder, first, first, [0] * target.count)
     if source == target:
         return value
+    if source.count < target.count:
+        return shuffle(builder, value, value, [k % source.count for k in range(target.count)])
     if isinstance(source.dtype, types.Integer):
         return (builder.sitofp if source.dtype.signed else builder.uitofp)(value, layout)
     if isinstance(target.dtype, types.Integer):
         return builder.fptosi(value, layout)
     return (builder.fpext if target.dtype == types.float64 else builder.fptrunc)(value, layout)
+
+
+@extending.lower_cast(types.Number, LanesType)
+def _cast(context: Any, builder: Any, source: Any, target: LanesType, value: Any) -> Any:
+    return convert(context, builder, value, source, target)
 
 
 def llvm_suffix(lanes: LanesType) -> str:
@@ -82,16 +96,24 @@ def call_llvm(builder: Any, name: str, result: Any, values: Any) -> Any:
 
 
 def _common(*operands: Any) -> Any:
-    """The one lanes type among operands that are otherwise plain numbers, or None."""
+    """The widest lanes among operands that are otherwise narrower or plain numbers, or None."""
     kinds = {kind for kind in operands if not isinstance(kind, types.Number)}
-    return kinds.pop() if len(kinds) == 1 and isinstance(next(iter(kinds)), LanesType) else None
+    if not all(isinstance(kind, LanesType) for kind in kinds) or len({k.dtype for k in kinds}) != 1:
+        return None
+    return max(kinds, key=lambda kind: kind.count)
+
+
+def _result(*operands: Any) -> Any:
+    """Plain numbers give a plain double, so that one routine can serve both kinds."""
+    is_plain = all(isinstance(kind, types.Number) for kind in operands)
+    return types.float64 if is_plain else _common(*operands)
 
 
 def _lanewise(instruction: Function) -> Function:
     """Make an emitter that brings all operands to one type and hands them to `instruction`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = _common(*signature.args)
+        lanes = _common(*signature.args) or LanesType(types.float64, 1)
         pairs = zip(values, signature.args, strict=True)
         return instruction(
             builder, lanes, *(convert(context, builder, *pair, lanes) for pair in pairs)
@@ -135,11 +157,11 @@ def _define_unary(symbol: Callable[..., Any], instruction: Function) -> None:
 
 
 _define_binary([operator.add, operator.iadd], _arithmetic("fadd", "add"))
-_define_binary([operator.sub], _arithmetic("fsub", "sub"))
+_define_binary([operator.sub, operator.isub], _arithmetic("fsub", "sub"))
 _define_binary([operator.mul, operator.imul], _arithmetic("fmul", "mul"))
 _define_binary([operator.truediv], _arithmetic("fdiv", ""))
-_define_binary([operator.and_], _arithmetic("", "and_"))
-_define_binary([operator.or_], _arithmetic("", "or_"))
+_define_binary([operator.and_, operator.iand], _arithmetic("", "and_"))
+_define_binary([operator.or_, operator.ior], _arithmetic("", "or_"))
 _define_binary([operator.xor], _arithmetic("", "xor"))
 _define_binary([operator.lshift], _arithmetic("", "shl"))
 _define_binary([operator.rshift], _arithmetic("", "lshr"))
@@ -155,7 +177,7 @@ _define_unary(abs, _llvm("fabs"))
 @primitive
 def fma(typer: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once where the CPU can."""
-    return _common(a, b, c)(a, b, c), _lanewise(_llvm("fmuladd"))
+    return _result(a, b, c)(a, b, c), _lanewise(_llvm("fmuladd"))
 
 
 @primitive
@@ -184,24 +206,25 @@ def _choose(symbol: str) -> Function:
 @primitive
 def maximum(typer: Any, a: Any, b: Any) -> Any:
     """The larger value, or `b` if either is NaN."""
-    return _common(a, b)(a, b), _choose(">")
+    return _result(a, b)(a, b), _choose(">")
 
 
 @primitive
 def minimum(typer: Any, a: Any, b: Any) -> Any:
     """The smaller value, or `b` if either is NaN."""
-    return _common(a, b)(a, b), _choose("<")
+    return _result(a, b)(a, b), _choose("<")
 
 
 @primitive
 def where(typer: Any, mask: Any, a: Any, b: Any) -> Any:
-    lanes = _common(a, b) or mask.holding(types.float64)
+    is_plain = not isinstance(mask, LanesType)
+    lanes = _common(a, b) or LanesType(types.float64, 1 if is_plain else mask.count)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if_true = convert(context, builder, values[1], a, lanes)
         return builder.select(values[0], if_true, convert(context, builder, values[2], b, lanes))
 
-    return lanes(mask, a, b), emit
+    return (_result(a, b) if is_plain else lanes)(mask, a, b), emit
 
 
 @primitive

@@ -1,7 +1,6 @@
 """Pointers, and moving lanes to and from memory.
 
-Kernels pass pointers around because a pointer is one register, where an array is several. Where a
-function here takes `memory`, that is a pointer or an array whose numbers lie in order.
+Where a function here takes `memory`, that is a pointer or an array whose numbers lie in order.
 """
 
 from typing import Any, TypeAlias
@@ -10,8 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .arrays import Array, ArrayType, stride_of
-from .compile import by_type, inlined, primitive
+from .compile import by_type, primitive
 from .lanes import LANES, WIDTH, LanesType, call_llvm, convert, llvm_suffix
 
 Pointer: TypeAlias = Any
@@ -29,17 +27,10 @@ def _compiled_at(memory: Any, index: Any) -> Any:
     return lambda memory, index: _pointer(memory, index)
 
 
-@inlined
-def row_of(array: Array, row: int) -> Pointer:
-    return at(array, row * stride_of(array, 0))
-
-
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     memory, start = signature.args[0], values[0]
     if isinstance(memory, types.Array):
         start = context.make_array(memory)(context, builder, start).data
-    elif isinstance(memory, ArrayType):
-        start = builder.extract_value(start, 0)
     return builder.gep(start, [values[1]])
 
 
@@ -64,12 +55,41 @@ def stack(typer: Any, size: Any, model: Any = None) -> Any:
 
 @primitive
 def recast(typer: Any, pointer: Any, model: Any) -> Any:
-    """The same memory, as room for numbers like those that `model` points to."""
+    """The same memory, as room for values like `model` or like those that it points to."""
+    kind = _pointer_like(model)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(values[0], values[1].type)
+        return builder.bitcast(values[0], context.get_value_type(kind))
 
-    return model(pointer, model), emit
+    return kind(pointer, model), emit
+
+
+def _pointer_like(model: Any) -> Any:
+    return model if isinstance(model, types.CPointer) else types.CPointer(types.unliteral(model))
+
+
+@primitive
+def address_of(typer: Any, pointer: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ptrtoint(values[0], cgutils.intp_t)
+
+    return types.intp(pointer), emit
+
+
+@primitive
+def pointer_to(typer: Any, address: Any, model: Any) -> Any:
+    """The memory at an address, as numbers like `model` or like those that it points to."""
+    kind = _pointer_like(model)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(kind))
+
+    return kind(types.intp, model), emit
+
+
+@primitive
+def itemsize(typer: Any, pointer: Any) -> Any:
+    return types.intp(pointer), lambda *_: cgutils.intp_t(pointer.dtype.bitwidth // 8)
 
 
 @primitive

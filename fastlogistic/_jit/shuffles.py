@@ -27,31 +27,31 @@ def _split(builder: Any, x: Any) -> list[Any]:
     return [shuffle(builder, x, x, range(k, k + half)) for k in (0, half)]
 
 
-def _reduction(x: Any, combine: Function) -> Any:
+def _reduction(combine: Function, x: Any, kept: Any) -> Any:
+    """Combine halves until a number is left, or lanes like those that `kept` points to."""
+    result = kept.dtype if kept else x.dtype
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         rest = values[0]
-        while rest.type.count > 1:
+        while rest.type.count > getattr(result, "count", 1):
             rest = combine(builder, *_split(builder, rest))
-        return builder.extract_element(rest, cgutils.int32_t(0))
+        is_lanes = isinstance(result, LanesType)
+        return rest if is_lanes else builder.extract_element(rest, cgutils.int32_t(0))
 
-    return x.dtype(x), emit
-
-
-@primitive
-def total(typer: Any, x: Any) -> Any:
-    return _reduction(x, lambda builder, a, b: builder.fadd(a, b))
+    return result(x, kept or types.none), emit
 
 
 @primitive
-def product(typer: Any, x: Any) -> Any:
-    return _reduction(x, lambda builder, a, b: builder.fmul(a, b))
+def total(typer: Any, x: Any, kept: Any = None) -> Any:
+    return _reduction(lambda builder, a, b: builder.fadd(a, b), x, kept)
 
 
 @primitive
-def largest(typer: Any, x: Any) -> Any:
-    return _reduction(
-        x, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b)
-    )
+def largest(typer: Any, x: Any, kept: Any = None) -> Any:
+    def larger(builder: Any, a: Any, b: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+    return _reduction(larger, x, kept)
 
 
 @primitive

@@ -12,8 +12,6 @@ from pathlib import Path
 
 import numba
 
-MOST_THREADS: int = numba.config.NUMBA_NUM_THREADS
-
 _alone = ContextVar("alone", default=False)
 
 
@@ -52,15 +50,17 @@ class Congestion:
 
 
 def thread_count() -> int:
-    if MOST_THREADS == 1 or _alone.get():
+    """The setting can drop below the size of a pool that runs already, and then it counts."""
+    most = numba.config.NUMBA_NUM_THREADS
+    if most == 1 or _alone.get():
         return 1
     _threading_layer()
-    return numba.get_num_threads()
+    return min(most, numba.get_num_threads())
 
 
 def may_use_pool() -> bool:
     """GNU OpenMP dies in a forked child, and the workqueue aborts if two threads enter it."""
-    if MOST_THREADS == 1 or _alone.get() or _forked(os.getpid()):
+    if _forked(os.getpid()):
         return False
     return _threading_layer() != "workqueue" or (
         threading.current_thread() is threading.main_thread() and threading.active_count() == 1

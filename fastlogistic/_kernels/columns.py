@@ -1,10 +1,11 @@
 """Turning some rows of a matrix into columns, so that each lane of a register has its own row."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._jit.compile import inlined
 from .._jit.lanes import LANES, WIDTH, splat, widen
-from .._jit.memory import LINE, Pointer, at, load_until, prefetch, store
+from .._jit.memory import LINE, Pointer, at, load_every, load_until, prefetch, store
+from .._jit.parts import Part
 from .._jit.squares import transpose
 
 
@@ -52,3 +53,38 @@ def copy_columns(
     for i in range(squares, count):
         for j in range(width):
             target[j * spacing + i] = source[i * row_stride + j * column_stride]
+
+
+@Part
+def read_columns(
+    memory: Pointer, strides: Any, count: int, width: int, target: Pointer, spacing: int, ahead: int
+) -> None:
+    """`copy_columns`, for callers that do not know the dtype."""
+    copy_columns(Matrix(memory, strides[0], strides[1]), count, width, target, spacing, ahead > 0)
+
+
+@Part
+def read_side_by_side(
+    memory: Pointer, strides: Any, count: int, width: int, target: Pointer, spacing: int, fits: int
+) -> None:
+    """As `read_columns`, from WIDTH matrices at once, each to its own lane.
+
+    The third stride leads to the next matrix. Past `fits` matrices, the last is repeated.
+    """
+    row_stride, column_stride, fit_stride = strides
+    squares = count // WIDTH * WIDTH if row_stride == 1 and fits >= WIDTH else 0
+    for j in range(width):
+        source, column = at(memory, j * column_stride), at(target, j * spacing)
+        if fit_stride == 0:
+            for i in range(count):
+                store(column, i * WIDTH, splat(float(source[i * row_stride]), WIDTH))
+        elif fits >= WIDTH:
+            for i in range(0, squares, WIDTH):
+                transpose(at(source, i), fit_stride, WIDTH, at(column, i * WIDTH), WIDTH)
+            for i in range(squares, count):
+                store(column, i * WIDTH, widen(load_every(source, i * row_stride, fit_stride)))
+        else:
+            for i in range(count * WIDTH):
+                column[i] = source[i // WIDTH * row_stride + min(i % WIDTH, fits - 1) * fit_stride]
+        for i in range(count, -(-count * WIDTH // LANES) * LANES // WIDTH):
+            store(column, i * WIDTH, splat(0.0, WIDTH))

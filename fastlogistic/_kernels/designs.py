@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from .._formulas import logistic
 from .._formulas.normal import normal_pair
-from .._jit.arrays import Array
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, MANY_LANES, fma, splat, where
-from .._jit.memory import at, load, load_until, row_of, stack, store_until
+from .._jit.memory import Pointer, at, load, load_until, stack, store_until
 from .._jit.shuffles import every_other, interleave
-from .sources import TILE, TILE_ROOM, Uniforms, fetch
+from .sources import TILE, TILE_ROOM, Uniforms, fetch, later_stream
 
 
 class Columns(NamedTuple):
@@ -26,22 +25,22 @@ class Columns(NamedTuple):
 
 @Kernel
 def draw_samples(
-    worker: int,
+    _: Pointer,
     first: int,
     last: int,
-    key: tuple[int, int],
-    first_rep: int,
+    first_stream: Uniforms,
+    n: int,
+    d: int,
     columns: Columns,
-    slopes: Array,
-    baseline: Array,
-    X: Array,
-    Y: Array,
+    slopes: Pointer,
+    baseline: Pointer,
+    X: Pointer,
+    Y: Pointer,
 ) -> None:
     """Fill X (reps, d, n) and Y (reps, n), a TILE of rows to a task.
 
     `baseline` is each row's log odds without X.
     """
-    d, n = X.shape[1], X.shape[2]
     even_n, tasks_per_rep = n + (n & 1), (n + TILE - 1) // TILE
     # Stretching independent normals along their mean gives any common correlation, negative too.
     own = math.sqrt(1 - columns.parameter)
@@ -49,8 +48,8 @@ def draw_samples(
     buffer = stack(TILE_ROOM)
     for task in range(first, last):
         rep, part = divmod(task, tasks_per_rep)
-        uniforms, start = Uniforms(key, first_rep + rep, 0), part * TILE
-        x, count = at(row_of(X, rep), start), min(TILE, n - start)
+        uniforms, start = later_stream(first_stream, rep), part * TILE
+        x, count = at(X, rep * d * n + start), min(TILE, n - start)
         for j in range(d):
             tile = fetch(uniforms, (j + 1) * even_n + start, count, buffer)
             for i in range(0, count, MANY_LANES):
@@ -75,4 +74,4 @@ def draw_samples(
             for j in range(d):
                 eta = fma(load_until(at(x, j * n), i, count), slopes[j], eta)
             outcomes = where(logistic.logit_inside(load(tile, i, LANES)) < eta, 1.0, 0.0)
-            store_until(row_of(Y, rep), start + i, n, outcomes)
+            store_until(at(Y, rep * n), start + i, n, outcomes)

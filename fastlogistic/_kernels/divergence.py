@@ -1,13 +1,11 @@
 """KL divergences: the Monte Carlo terms, and the deterministic value of many pairs."""
 
-import numpy as np
-
 from .._formulas import divergence, welford
 from .._formulas.logistic import logit_inside, tail_beyond
 from .._jit.compile import subroutine
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, fma
-from .._jit.memory import load, stack, store
+from .._jit.memory import Pointer, load, stack, store
 from .moments import add_tile
 from .reduction import reduction
 from .sources import TILE, TILE_ROOM, Uniforms, fetch
@@ -22,7 +20,7 @@ def log_ratio_moments(
 ) -> welford.Summary:
     a, b, unit = setting
     buffer, distances, tails = stack(TILE_ROOM), stack(TILE), stack(TILE)
-    summary = welford.EMPTY
+    summary, guess = welford.EMPTY, 0.0
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
         tile = fetch(uniforms, start, count, buffer)
@@ -38,12 +36,12 @@ def log_ratio_moments(
                 load(tails, i, LANES),
             )
             store(tile, i, divergence.log_density_ratio(u, distance, tail))
-        summary = add_tile(summary, tile, None, count, unit)
+        summary, guess = add_tile(summary, guess, tile, None, count, unit)
     return summary
 
 
 @Kernel
-def kl_of_pairs(worker: int, first: int, last: int, pairs: np.ndarray, out: np.ndarray) -> None:
+def kl_of_pairs(_: Pointer, first: int, last: int, pairs: Pointer, out: Pointer) -> None:
     """`pairs` has loc_p, scale_p, loc_q and scale_q on its last axis."""
     for i in range(first, last):
         out[i] = divergence.kl(pairs[4 * i], pairs[4 * i + 1], pairs[4 * i + 2], pairs[4 * i + 3])

@@ -2,15 +2,13 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from .._formulas import logistic, scaling
 from .._formulas.estimates import LOC, NOTHING_HELD, SCALE
 from .._jit.compile import inlined
 from .._jit.entry import routine
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, fma, like, maximum, splat, where, widen
-from .._jit.memory import Pointer, aligned, at, load, load_until, row_of, store
+from .._jit.memory import Pointer, aligned, at, load, load_until, store
 from .._jit.shuffles import counting, largest, total
 from .estimators import by_likelihood
 from .reduction import Sample
@@ -53,17 +51,16 @@ def statistic_of(kind: int, ordered: Pointer, n: int, loc: float, scale: float) 
 
 @Kernel
 def null_statistics(
-    worker: int,
+    room: Pointer,
     first: int,
     last: int,
     kind: int,
     draws: Draws,
     n: int,
     grid: Grid,
-    room: np.ndarray,
-    out: np.ndarray,
+    out: Pointer,
 ) -> None:
-    buffer = aligned(row_of(room, worker))
+    buffer = aligned(room)
     for rep in range(first, last):
         ordered = sort_into(fetch(nth_row(draws, rep, n), 0, n, buffer), n, buffer)
         # Rounding adds to the statistic by the step over the fitted scale. So each sample is moved

@@ -10,14 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit.arrays import Array
 from .._jit.compile import inlined, subroutine
 from .._jit.entry import routine
-from .._jit.kernel import Kernel
+from .._jit.kernel import Kernel, rooms_for
 from .._jit.lanes import LANES, Lanes, like, maximum, minimum, only, splat, widen
-from .._jit.memory import LINE, Pointer, at, load, row_of, stack, store
+from .._jit.memory import Pointer, at, load, recast, stack, store
 from .._jit.shuffles import largest
-from .._jit.threads import MOST_THREADS
 from .reduction import BLOCK
 from .sources import FURTHEST_DRAW, TILE, TILE_ROOM, Draws, fetch
 
@@ -31,35 +29,35 @@ class _Table(NamedTuple):
     """A draw passes a stop if it is no lower. The last stop is NaN, which none passes."""
 
     grid: Grid
-    stops: Array
+    stops: Pointer
     #: For each cell, how many stops lie in earlier cells, and the first that does not.
-    before: Array
-    next_stops: Array
+    before: Pointer
+    next_stops: Pointer
 
 
 def count_draws(draws: Draws, n: int, edges: np.ndarray) -> np.ndarray:
     """The counts that `numpy.histogram` gives the first `n` draws."""
-    grid, stops = _grid_for(edges, draws), np.empty(edges.size + 1)
+    grid, stops = _grid_for(edges, edges.size - 1, draws.loc, draws.scale), np.empty(edges.size + 1)
     # The last bin includes its right edge.
     stops[:-2], stops[-2], stops[-1] = edges[:-1], math.nextafter(edges[-1], math.inf), math.nan
     cells, blocks = int(grid[2]) + 2, -(-n // BLOCK)
     table = _Table(grid, stops, np.empty(cells, np.intp), np.empty(cells))
-    tallies = np.zeros((min(blocks, MOST_THREADS), stops.size + LINE), np.int64)
-    _count.run(blocks, 1.2 * BLOCK, (draws, n, table, _fill_table(table), tallies))
-    return np.add.reduce(tallies[:, 1 : edges.size])
+    clearance, tallies = _fill_table(table, cells, edges.size), rooms_for(blocks, stops.size)
+    tallies.fill(0)
+    _count.run(blocks, 1.2 * BLOCK, (draws, n, table, clearance), tallies)
+    return np.add.reduce(tallies.view(np.int64)[:, 1 : edges.size])
 
 
 @routine
-def _grid_for(edges: Array, draws: Draws) -> Grid:
+def _grid_for(edges: Pointer, cells: int, loc: float, scale: float) -> Grid:
     """Cells that end just past each edge if the bins are equal, and else many small cells."""
-    cells = edges.shape[0] - 1
     low, high = edges[0], edges[cells]
     equal, width = True, (high - low) / cells
     for k in range(cells):
         equal &= abs(edges[k + 1] - edges[k] - width) < 1e-6 * width
     if not equal:
-        reach = FURTHEST_DRAW * draws.scale
-        low, high = max(low, draws.loc - reach), min(high, draws.loc + reach)
+        reach = FURTHEST_DRAW * scale
+        low, high = max(low, loc - reach), min(high, loc + reach)
         cells = 4096 + 4 * cells
     width = max((high - low) / cells, 1e-300)
     return low - _NEARLY_ONE * width, 1 / width, cells + 1.0
@@ -74,12 +72,12 @@ def _place(x: Lanes, grid: Grid) -> tuple[Lanes, Lanes]:
 
 
 @routine
-def _fill_table(table: _Table) -> float:
+def _fill_table(table: _Table, cells: int, edges: int) -> float:
     """Returns how far into any cell a draw can lie without passing one of its stops."""
     clearance, passed = 1.0, 0
-    for cell in range(table.before.shape[0]):
+    for cell in range(cells):
         table.before[cell], table.next_stops[cell] = passed, table.stops[passed]
-        while passed < table.stops.shape[0] - 1:
+        while passed < edges:
             own, depth = _place(splat(table.stops[passed], 1), table.grid)
             if only(own) > cell:
                 break
@@ -89,18 +87,17 @@ def _fill_table(table: _Table) -> float:
 
 @Kernel
 def _count(
-    worker: int,
+    room: Pointer,
     first: int,
     last: int,
     draws: Draws,
     n: int,
     table: _Table,
     clearance: float,
-    tallies: Array,
 ) -> None:
-    """Add to `tallies[worker, k]` the draws that pass k stops."""
+    """Add to the k-th integer in `room` the draws that pass k stops."""
     buffer, cells = stack(TILE_ROOM), stack(TILE_ROOM, np.int32(0))
-    before, tally = table.before, row_of(tallies, worker)
+    before, tally = table.before, recast(room, table.before)
     for start in range(first * BLOCK, min(last * BLOCK, n), TILE):
         count = min(TILE, n - start)
         tile = fetch(draws, start, count, buffer)

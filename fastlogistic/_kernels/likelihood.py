@@ -41,10 +41,18 @@ def exact_derivatives(
             store(tail_tile, i, tail_beyond(z))
         store(sums, 0, load(sums, 0, 8) + _sum_terms(standard, tail_tile, weight_tile, count))
     mass, loss, signs, tails = sums[0], sums[1], sums[2], sums[3]
-    stretch, slopes, tilted, twisted = sums[4], sums[5], sums[6], sums[7]
+    stretch, slopes, first_moment, second_moment = sums[4], sums[5], sums[6], sums[7]
     n = float(last - first) if weights is None else mass
     loglik = n * (math.log(point.rate) + math.log(point.unit)) - loss
-    return loglik, signs, -2 * tails, n - stretch, 2 * slopes, -2 * tilted, n + 2 * twisted
+    return (
+        loglik,
+        signs,
+        -2 * tails,
+        n - stretch,
+        2 * slopes,
+        -2 * first_moment,
+        n + 2 * second_moment,
+    )
 
 
 @inlined
@@ -53,7 +61,9 @@ def _sum_terms(standard: Pointer, tail_tile: Pointer, weights: Pointer, count: i
 
     1, |z| - 2 log(1 - t), sign(z), t sign(z), |z| (1 - 2 t), s, s z and s z^2.
     """
-    mass = logs = distance = signs = tails = pull = slopes = tilted = twisted = splat(0.0, _STEP)
+    mass = logs = distance = signs = tails = tail_distance = slopes = first_moment = (
+        second_moment
+    ) = splat(0.0, _STEP)
     # Without weights, a sum of logs is one log of a product.
     factors = splat(1.0, _STEP)
     for i in range(0, count, _STEP):
@@ -69,27 +79,27 @@ def _sum_terms(standard: Pointer, tail_tile: Pointer, weights: Pointer, count: i
         distance += size if weights is None else weight * size
         signs += copysign(weight, z)
         tails += copysign(tail, z)
-        pull = fma(tail, size, pull)
+        tail_distance = fma(tail, size, tail_distance)
         slopes = fma(tail, rest, slopes)
-        tilt = tail * rest * z
-        tilted, twisted = tilted + tilt, fma(tilt, z, twisted)
+        moment = tail * rest * z
+        first_moment, second_moment = first_moment + moment, fma(moment, z, second_moment)
     if weights is None:
         logs = log_ratio(like(1.0, factors), factors)
-    loss, stretch = fma(logs, 2.0, distance), fma(pull, -2.0, distance)
-    return totals((mass, loss, signs, tails, stretch, slopes, tilted, twisted))
+    loss, stretch = fma(logs, 2.0, distance), fma(tail_distance, -2.0, distance)
+    return totals((mass, loss, signs, tails, stretch, slopes, first_moment, second_moment))
 
 
 @reduction(likelihood.add, NO_DERIVATIVES, cost=3.0)
 @subroutine
 def censored_derivatives(
-    lowers: Source, uppers: Source, first: int, last: int, point: Point
+    bounds: tuple[Source, Source], _: None, first: int, last: int, point: Point
 ) -> Derivatives:
     lower_buffer, upper_buffer, sums = stack(TILE_ROOM), stack(TILE_ROOM), stack(8)
     exact = loglik = by_a = by_b = aa = ab = bb = zero = splat(0.0, _STEP)
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
-        lower_tile = fetch(lowers, start, count, lower_buffer)
-        upper_tile = fetch(uppers, start, count, upper_buffer)
+        lower_tile = fetch(bounds[0], start, count, lower_buffer)
+        upper_tile = fetch(bounds[1], start, count, upper_buffer)
         for i in range(0, count, _STEP):
             # Lanes past the end become the whole line, whose terms are zero.
             present = load_weights(None, i, count, zero) > 0

@@ -1,160 +1,164 @@
-"""A formula applied to every value of a source."""
+"""A formula applied to every value of its operands, as the loop of a ufunc."""
 
 import functools
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
+import numpy as np
 from numba import types
 
 from .._formulas import logistic
 from .._formulas.scaling import unstandardise
-from .._jit.arrays import Array, size_of
-from .._jit.compile import Function, by_type, inlined, named
-from .._jit.kernel import Kernel
-from .._jit.lanes import MANY_LANES, Lanes, splat, widen
-from .._jit.memory import Pointer, load_until, stack
-from .scales import are_positive
-from .sources import TILE, TILE_ROOM, Source, fetch, opened, remembered, repeats_by
-from .targets import TARGET_AXES_ROOM, TARGET_ROOM, flush, opened_targets, store_each, tiles_of
-from .walks import AXES_ROOM
+from .._jit.compile import Function, generic, inlined, named
+from .._jit.lanes import LANES, MANY_LANES, Lanes, like, maximum, minimum, splat
+from .._jit.memory import (
+    Pointer,
+    at,
+    itemsize,
+    load,
+    pointer_to,
+    recast,
+    stack,
+    store_until,
+)
+from .._jit.parts import Part
+from .._jit.shuffles import surely_all
+from .._jit.tuples import each
+from .._jit.ufuncs import Loop
+from .sources import TILE, TILE_ROOM
+from .tiles import lanes_of
+from .walks import gather_line, scatter_line
 
 QUANTILES = logistic.ppf, logistic.isf
-_ROOM = TILE + TILE_ROOM
-# About how many nanoseconds a double takes, without loc and scale.
-_USUAL_COST = 0.42
-_COSTS = {
-    unstandardise: 0.17,
-    logistic.cdf: 0.35,
-    logistic.sf: 0.35,
-    logistic.logcdf: 0.6,
-    logistic.logsf: 0.6,
-    logistic.logpdf: 0.6,
-    logistic.draw: 0.6,
-}
+MOST_OPERANDS = 6
+ROOM = MOST_OPERANDS * TILE_ROOM
+# About how many nanoseconds a double takes.
+_USUAL_COST = 0.5
+_COSTS = {unstandardise: 0.17, logistic.cdf: 0.35, logistic.sf: 0.35}
+# Their chains of steps are so long that more values at once pay for the spills.
+_LONG = logistic.pdf, logistic.logpdf, logistic.logcdf, logistic.logsf, logistic.mgf
 
 
-def apply(
-    formula: Function, precision: type, x: Source, loc: Any, scale: Any, outs: tuple[Array, ...]
-) -> bool:
-    """Fill arrays of one shape and dtype with `formula(x, loc, scale)`, worked out in `precision`.
+class Signature(NamedTuple):
+    """A formula's last two inputs are loc and scale."""
 
-    Each may be a number, or an array that broadcasts. Says whether it met a bad scale,
-    unless `x` is the stream.
-    """
-    kernel, cost_of_tile = kernel_of(formula, precision)
-    return kernel.run(-(-outs[0].size // TILE), cost_of_tile(x, loc, scale), (x, loc, scale, outs))
+    #: For each input its dtype, or None for a double that stands for all values.
+    inputs: tuple[np.dtype | None, ...]
+    outputs: tuple[np.dtype, ...]
+    #: The type that the formula works in.
+    precision: np.dtype
+    #: Whether loc and scale are no inputs, but 0 and 1, which the compiler folds into the formula.
+    is_standard: bool = False
+    #: Whether a scale that is not positive and finite is a flaw.
+    checks_scales: bool = False
+
+
+class _Strided(NamedTuple):
+    memory: Pointer
+    stride: int
 
 
 @functools.cache
-def kernel_of(formula: Function, precision: type) -> tuple[Kernel, Function]:
-    """The kernel, and what estimates the nanoseconds that it takes for a tile."""
-    model, variant = precision(0), f"{formula.__name__}.{precision.__name__}"
-
-    def over_tile(x: Pointer, loc: Any, scale: Any, results: Any, count: int) -> None:
-        for i in range(0, count, MANY_LANES):
-            values = _precise_enough(_lanes(x, i, count), model)
-            locs, scales = _parameter(loc, i, count, model), _parameter(scale, i, count, model)
-            store_each(results, i, count, formula(values, locs, scales))
-
-    def over_tiles(
-        worker: int, first: int, last: int, x: Source, loc: Source, scale: Source, outs: Any
-    ) -> bool:
-        buffers = stack(_ROOM), stack(_ROOM), stack(_ROOM)
-        frame, size, flawed = outs[0], size_of(outs[0]), False
-        leading = frame.ndim if _is_stream(x) else 0  # draws go in C order
-        values = remembered(opened(x, frame, leading, stack(AXES_ROOM, 0)), size, buffers[0])
-        locs = remembered(opened(loc, frame, leading, stack(AXES_ROOM, 0)), size, buffers[1])
-        scales = remembered(opened(scale, frame, leading, stack(AXES_ROOM, 0)), size, buffers[2])
-        targets = opened_targets(outs, leading, stack(TARGET_AXES_ROOM, 0), stack(TARGET_ROOM))
-        for start in range(first * TILE, last * TILE, TILE):
-            count, results = min(TILE, size - start), tiles_of(targets, start)
-            tile = fetch(values, start, count, buffers[0])
-            if _are_standard(loc, scale):
-                # The compiler folds these into the formula, which saves a division.
-                over_tile(tile, 0.0, 1.0, results, count)
-            else:
-                loc_tile = fetch(locs, start, count, buffers[1])
-                scale_tile = fetch(scales, start, count, buffers[2])
-                if not (_is_stream(x) or repeats_by(scales, start)):
-                    flawed |= not are_positive(scale_tile, count)
-                over_tile(tile, loc_tile, scale_tile, results, count)
-            flush(targets, start, count)
-        return flawed
-
-    def cost_of_tile(x: Source, loc: Source, scale: Source) -> float:
-        if _are_standard(loc, scale):
-            return plain
-        if not is_quantile:
-            return 1.4 * plain  # a division more
-        # The compiler takes the logit of a number out of the loop.
-        return 1.2 * (affine if _is_number(x) else plain)
-
-    plain, affine = (
-        TILE * _COSTS.get(f, _USUAL_COST) * model.itemsize / 8 for f in (formula, unstandardise)
+def loop_of(formula: Function, signature: Signature) -> Loop:
+    inputs, outputs, precision, is_standard, checks_scales = signature
+    codes = ["n" if dtype is None else dtype.char for dtype in (*inputs, *outputs)]
+    variant = f"{formula.__name__}.{''.join(codes)}.{precision.char}{checks_scales:d}"
+    models = tuple(None if dtype is None else dtype.type(0) for dtype in inputs)
+    results_like, model, count_in = (
+        tuple(d.type(0) for d in outputs),
+        precision.type(0),
+        len(inputs),
     )
-    is_quantile = formula in QUANTILES
-    inlined(named(over_tile, variant))
-    return Kernel(over_tiles, variant), inlined(named(cost_of_tile, variant))
+    constants = (0.0, 1.0) if is_standard else ()
+    step = (MANY_LANES if formula in _LONG else LANES) * (2 if precision == np.float32 else 1)
+    if not is_standard:
+        step = min(step, MANY_LANES) if inputs[-1] is None else MANY_LANES
+
+    def work(pointers: Pointer, steps: Pointer, start: int, stop: int) -> int:
+        room, flawed = stack(ROOM), False
+        sources = each(_opened, (models,), (pointers, steps))
+        targets = each(_opened, (results_like,), (at(pointers, count_in), at(steps, count_in)))
+        for first in range(start, stop, TILE):
+            count = min(TILE, stop - first)
+            tiles = each(_read, (sources,), (first, count, room))
+            results = each(_place, (targets,), (first, at(room, count_in * TILE_ROOM)))
+            flawed |= checks_scales and _has_bad_scale(tiles[-1], count)
+            for i in range(0, count, step):
+                found = formula(
+                    *each(lanes_of, (tiles + constants,), (i, count, splat(model, step)))
+                )
+                each(_store, (results, _as_tuple(found)), (i, count))
+            each(_flush, (targets, results), (first, count))
+        return int(flawed)
+
+    address = Part(named(work, variant)).address(np.intp, np.intp, int, int)
+    cost = _COSTS.get(formula, _USUAL_COST) * model.itemsize / 8
+    return Loop(address, tuple(map(np.dtype, (*inputs, *outputs))), cost)
 
 
-# `cost_of_tile` runs in Python too, so the next two have a body for it.
-def _are_standard(loc: Source, scale: Source) -> Any:
-    """Whether they are the numbers 0 and 1."""
-    return type(loc) is type(scale) is float and loc == 0 and scale == 1
+@generic
+def _opened(k: Any, model: Any, pointers: Any, steps: Any) -> Any:
+    def of_array(k: int, model: Any, pointers: Pointer, steps: Pointer) -> _Strided:
+        memory = pointer_to(pointers[k], model)
+        return _Strided(memory, steps[k] // itemsize(memory))
+
+    if model == types.none:
+        return lambda k, model, pointers, steps: pointer_to(pointers[k], 0.0)[0]
+    return of_array
 
 
-def _is_number(x: Source) -> Any:
-    return isinstance(x, float)
+@generic
+def _read(k: Any, source: Any, first: Any, count: Any, room: Any) -> Any:
+    def of_array(k: int, source: _Strided, first: int, count: int, room: Pointer) -> Pointer:
+        tile = _place(k, source, first, room)
+        if source.stride != 1:
+            gather_line(at(source.memory, first * source.stride), source.stride, count, tile)
+        return tile
+
+    is_number = isinstance(source, types.Float)
+    return (lambda k, source, first, count, room: source) if is_number else of_array
 
 
-def _is_stream(x: Source) -> Any:
-    """Whether the values are uniforms, whose scales are checked before a seed is used up."""
+@inlined
+def _place(k: int, array: _Strided, first: int, room: Pointer) -> Pointer:
+    """The array's own memory if it lies in order, and otherwise a buffer."""
+    if array.stride == 1:
+        return at(array.memory, first)
+    return recast(at(room, k * TILE_ROOM), array.memory)
 
 
-def _precise_enough(x: Lanes, model: float) -> Lanes:
-    """Doubles, unless both the values and the model are singles."""
+@inlined
+def _flush(_: int, target: _Strided, tile: Pointer, first: int, count: int) -> None:
+    if target.stride != 1:
+        scatter_line(tile, count, at(target.memory, first * target.stride), target.stride)
 
 
-def _lanes(tile: Any, index: int, end: int) -> Lanes:
-    """A number, or part of a tile."""
+@inlined
+def _store(_: int, tile: Pointer, value: Lanes, index: int, end: int) -> None:
+    store_until(tile, index, end, value)
 
 
-def _parameter(tile: Any, index: int, end: int, model: float) -> Lanes:
-    """As `_lanes`, but a number stays a double, and a tile takes the model's precision."""
+@generic
+def _as_tuple(found: Any) -> Any:
+    return (lambda found: found) if isinstance(found, types.BaseTuple) else lambda found: (found,)
 
 
-@by_type(_is_number)
-def _pick_number(x: Any) -> Any:
-    is_number = isinstance(x, types.Float)
-    return lambda x: is_number
+@generic
+def _has_bad_scale(tile: Any, count: Any) -> Any:
+    """NaN passes, and gives NaN."""
 
+    def scan(tile: Pointer, count: int) -> bool:
+        whole = count // LANES * LANES
+        least = most = splat(one, LANES)
+        for i in range(0, whole, LANES):
+            values = like(load(tile, i, LANES), least)
+            least, most = minimum(values, least), maximum(values, most)
+        is_bad = not surely_all((least > 0) & (most < math.inf))
+        for i in range(whole, count):
+            is_bad |= tile[i] <= 0 or tile[i] == math.inf
+        return is_bad
 
-@by_type(_is_stream)
-def _pick_stream(x: Any) -> Any:
-    is_stream = isinstance(x, types.BaseNamedTuple)
-    return lambda x: is_stream
-
-
-@by_type(_are_standard)
-def _pick_test(loc: Any, scale: Any) -> Any:
-    if isinstance(loc, types.Float) and isinstance(scale, types.Float):
-        return lambda loc, scale: loc == 0 and scale == 1
-    return lambda loc, scale: False
-
-
-@by_type(_precise_enough)
-def _pick_precision(x: Any, model: Any) -> Any:
-    return (lambda x, model: x) if x.dtype == model else (lambda x, model: widen(x))
-
-
-@by_type(_lanes)
-def _pick_load(tile: Any, index: Any, end: Any) -> Any:
     if isinstance(tile, types.Float):
-        return lambda tile, index, end: splat(tile, MANY_LANES)
-    return lambda tile, index, end: load_until(tile, index, end, MANY_LANES)
-
-
-@by_type(_parameter)
-def _pick_parameter(tile: Any, index: Any, end: Any, model: Any) -> Any:
-    if isinstance(tile, types.Float):
-        return lambda tile, index, end, model: widen(_lanes(tile, index, end))
-    return lambda tile, index, end, model: _precise_enough(_lanes(tile, index, end), model)
+        return lambda tile, count: False
+    one = np.float32(1) if tile.dtype == types.float32 else 1.0
+    return scan

@@ -4,19 +4,20 @@ Block boundaries and the order of merging depend on the sample's size alone.
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.tuple import tuple_setitem
 
-from .._jit.compile import Function, by_type, named, subroutine
-from .._jit.entry import entry
+from .._jit.compile import Function, by_type, named
+from .._jit.entry import routine
 from .._jit.kernel import Kernel
-from .._jit.memory import stack
-from .._progress import report
-from .sources import Source, cost_of, opened
-from .walks import AXES_ROOM
+from .._jit.memory import Pointer
+from .._support.progress import report
+from .sources import Source, cost_of
+from .walks import walk_of
 
 BLOCK = 16_384
 # Partial results are merged after each round, so memory does not grow with the sample.
@@ -24,16 +25,43 @@ _ROUND = 2048
 
 
 class Sample(NamedTuple):
+    #: A source, or a tuple of them. In Python, memory is an array.
     values: Source
-    #: Weights or None; for censored data, the upper bounds.
-    paired: Source
+    weights: Source
     size: int
+
+
+def walked(sample: Sample, batch: tuple[int, ...] = ()) -> Sample:
+    """The sample as kernels take it. Arrays have the axes of `batch` first, and then a row's."""
+    values, weights, size = sample
+    first = values[0] if type(values) is tuple else values
+    if type(first) is not np.ndarray:
+        return sample
+    shape, split = first.shape, len(batch)
+    if shape[:split] != batch or math.prod(shape[split:]) != size:
+        raise ValueError(f"an array of shape {shape} does not hold {batch} rows of {size}")
+    order = None
+    if first.ndim > split + 1:  # within a row any order will do, so take that of the memory
+        order = [
+            *range(split),
+            *sorted(range(split, first.ndim), key=lambda k: -abs(first.strides[k])),
+        ]
+    return Sample(_walked(values, shape, order), _walked(weights, shape, order), size)
+
+
+def _walked(source: Source, shape: tuple[int, ...], order: Any) -> Source:
+    if type(source) is tuple:
+        return tuple(_walked(item, shape, order) for item in source)
+    if type(source) is not np.ndarray:
+        return source
+    is_turned = order is not None and source.shape == shape
+    return walk_of(source.transpose(order)) if is_turned else walk_of(source, shape)
 
 
 def reduction(
     merge: Function, empty: tuple[float, ...], cost: float
 ) -> Callable[[Function], Function]:
-    """Turn `partial(values, paired, first, last, setting)` into `reduce(sample, setting)`.
+    """Turn `partial(values, weights, first, last, setting)` into `reduce(sample, setting)`.
 
     From Python that runs on all threads, and in compiled code on the caller's. Data that is not a
     `Sample`, such as a Dask array, does the work itself in `reduce(reduction, merge, setting)`.
@@ -42,7 +70,7 @@ def reduction(
 
     def decorate(partial: Function) -> Function:
         def blocks(
-            worker: int,
+            _: Pointer,
             first: int,
             last: int,
             sample: Sample,
@@ -50,12 +78,10 @@ def reduction(
             setting: Any,
             partials: Any,
         ) -> None:
-            values = opened(sample.values, sample.values, 0, stack(AXES_ROOM, 0))
-            paired = opened(sample.paired, sample.values, 0, stack(AXES_ROOM, 0))
             for block in range(first, last):
                 begin = start + block * BLOCK
                 end = min(begin + BLOCK, sample.size)
-                result = partial(values, paired, begin, end, setting)
+                result = partial(sample.values, sample.weights, begin, end, setting)
                 for k in range(len(empty)):
                     partials[block * len(empty) + k] = result[k]
 
@@ -68,13 +94,14 @@ def reduction(
             return result
 
         kernel = Kernel(blocks, partial.__name__)
-        compiled_fold = entry(subroutine(named(fold, partial.__name__)))
+        compiled_fold = routine(named(fold, partial.__name__))
 
         @functools.wraps(partial)
         def reduce(sample: Any, setting: Any) -> Any:
             if not isinstance(sample, Sample):
                 return sample.reduce(reduce, merge, setting)
-            result, size = empty, sample.size
+            result, size, block_cost = empty, sample.size, BLOCK * (cost + cost_of(sample.values))
+            sample = walked(sample)
             if 0 < size <= BLOCK:
                 partials = np.empty(len(empty))
                 kernel.run(1, 0.0, (sample, 0, setting, partials))
@@ -82,14 +109,13 @@ def reduction(
             for start in range(0, size, _ROUND * BLOCK):
                 count = min(_ROUND, -((start - size) // BLOCK))
                 partials = np.empty(count * len(empty))
-                block_cost = BLOCK * (cost + cost_of(sample.values))
                 kernel.run(count, block_cost, (sample, start, setting, partials))
-                result = compiled_fold((result, partials, count))
+                result = compiled_fold(result, partials, count)
                 report(start + count * BLOCK, size)
             return result
 
         def on_this_thread(sample: Any, setting: Any) -> Any:
-            return partial(sample.values, sample.paired, 0, sample.size, setting)
+            return partial(sample.values, sample.weights, 0, sample.size, setting)
 
         named(on_this_thread, partial.__name__)
         by_type(reduce)(lambda sample, setting: on_this_thread)

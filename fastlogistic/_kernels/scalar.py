@@ -1,4 +1,4 @@
-"""The formulas on single numbers, for Python floats and for users' compiled code."""
+"""The formulas on single numbers, for users' compiled code."""
 
 import functools
 import math
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .._jit.compile import Function, by_type, inlined, named
+from .._jit.compile import Function, generic, inlined, named
 from .._jit.lanes import only, splat
 
 
@@ -23,12 +23,9 @@ def on_scalars(formula: Function, precision: type) -> Function:
     return inlined(named(evaluate, f"{formula.__name__}.{precision.__name__}"))
 
 
+@generic
 def _numbers(results: Any) -> Any:
     """The number in a single lane, or those in a triple of them."""
-
-
-@by_type(_numbers)
-def _pick_numbers(results: Any) -> Any:
     if isinstance(results, types.BaseTuple):
         return lambda results: (only(results[0]), only(results[1]), only(results[2]))
     return lambda results: only(results)

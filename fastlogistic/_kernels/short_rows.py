@@ -11,8 +11,7 @@ from numba import types
 from .._formulas import estimates
 from .._formulas.estimates import COUNT, ESTIMATE_FIELDS, LOC_SE, SCALE, SCALE_SE, Held
 from .._formulas.status import Status
-from .._jit.arrays import Array, stride_of
-from .._jit.compile import by_type, inlined, subroutine
+from .._jit.compile import generic, inlined, subroutine
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, Lanes, fma, like, maximum, splat, sqrt, where
 from .._jit.memory import Pointer, at, load, stack, store, store_until
@@ -21,8 +20,8 @@ from .columns import Matrix, copy_columns, rows_from
 from .estimators import by_moments, store_estimate
 from .moments import are_safe
 from .reduction import Sample
-from .sources import SLACK, Source, fetch, nth_row, opened
-from .walks import AXES_ROOM, Walk, has_two_axes
+from .sources import SLACK, fetch, nth_row
+from .walks import Walk, has_two_axes
 
 LONGEST = 128
 # Between rows of draws, which start and end a place later if their offset is odd.
@@ -33,12 +32,10 @@ _STANDARDS = ESTIMATE_FIELDS * LANES
 
 @Kernel
 def fit_short_rows(
-    worker: int, first: int, last: int, rows: Sample, count: int, held: Held, out: Array
+    _: Pointer, first: int, last: int, rows: Sample, count: int, held: Held, out: Pointer
 ) -> None:
     """As `by_moments`, for `count` rows. A task is LANES rows."""
-    n, spacing, buffer = rows.size, stride_of(out, 0), stack(_ROOM)
-    values = opened(rows.values, rows.values, out.ndim - 1, stack(AXES_ROOM, 0))
-    weights = opened(rows.paired, rows.values, out.ndim - 1, stack(AXES_ROOM, 0))
+    (values, weights, n), spacing, buffer = rows, count, stack(_ROOM)
     standards, sums, last_mass = stack(_STANDARDS), stack(LANES), splat(math.nan, LANES)
     for start in range(first * LANES, last * LANES, LANES):
         taken = min(LANES, count - start)
@@ -122,22 +119,10 @@ def _fit_alone(
     store_estimate(by_moments(row, held), out, spacing)
 
 
-def _row(columns: Pointer, k: int, n: int, room: Pointer) -> Pointer:
+@generic
+def _row(columns: Any, k: Any, n: Any, room: Any) -> Any:
     """Row `k` in order in `room`, or None for absent weights."""
 
-
-def _as_columns(
-    source: Source, first: int, count: int, n: int, buffer: Pointer, room: Pointer
-) -> Pointer:
-    """`count` rows from number `first` on as columns in `room`, or None for absent weights."""
-
-
-def _fetch_rows(source: Source, first: int, count: int, n: int, buffer: Pointer) -> Any:
-    """A `Matrix` of `count` rows from number `first` on."""
-
-
-@by_type(_row)
-def _pick_row(columns: Any, k: Any, n: Any, room: Any) -> Any:
     def copied(columns: Any, k: Any, n: Any, room: Any) -> Pointer:
         for j in range(n):
             room[j] = columns[k + j * LANES]
@@ -146,8 +131,10 @@ def _pick_row(columns: Any, k: Any, n: Any, room: Any) -> Any:
     return (lambda columns, k, n, room: None) if columns == types.none else copied
 
 
-@by_type(_as_columns)
-def _pick_columns(source: Any, first: Any, count: Any, n: Any, buffer: Any, room: Any) -> Any:
+@generic
+def _as_columns(source: Any, first: Any, count: Any, n: Any, buffer: Any, room: Any) -> Any:
+    """`count` rows from number `first` on as columns in `room`, or None for absent weights."""
+
     def copied(source: Any, first: Any, count: Any, n: Any, buffer: Any, room: Any) -> Pointer:
         copy_columns(_fetch_rows(source, first, count, n, buffer), count, n, room, LANES, False)
         return room
@@ -155,10 +142,12 @@ def _pick_columns(source: Any, first: Any, count: Any, n: Any, buffer: Any, room
     return (lambda source, first, count, n, buffer, room: None) if source == types.none else copied
 
 
-@by_type(_fetch_rows)
-def _pick_rows(source: Any, first: Any, count: Any, n: Any, buffer: Any) -> Any:
+@generic
+def _fetch_rows(source: Any, first: Any, count: Any, n: Any, buffer: Any) -> Any:
+    """A `Matrix` of `count` rows from number `first` on."""
+
     def of_walk(source: Any, first: Any, count: Any, n: Any, buffer: Any) -> Matrix:
-        memory, axes, _ = source
+        memory, axes = source.memory, source.axes
         if axes[0] == n and has_two_axes(source):
             return rows_from(Matrix(memory, axes[3], axes[1]), first)
         return Matrix(fetch(source, first * n, count * n, buffer), n, 1)

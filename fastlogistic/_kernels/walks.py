@@ -1,51 +1,73 @@
 """Reading and writing an array of any strides, or a broadcast one, without copying it whole."""
 
+import functools
 from typing import NamedTuple
 
-from .._jit.arrays import Array, stride_of
+import numpy as np
+
 from .._jit.compile import inlined, subroutine
+from .._jit.entry import origin
 from .._jit.lanes import LANES, WIDTH, splat
-from .._jit.memory import Pointer, at, load, load_every, load_until, recast, store, store_every
+from .._jit.memory import (
+    Pointer,
+    address_of,
+    at,
+    load,
+    load_every,
+    load_until,
+    pointer_to,
+    recast,
+    store,
+    store_every,
+)
+from .._jit.parts import Part, call
 from .._jit.shuffles import reverse
 from .._jit.squares import transpose
 
-#: NumPy's limit.
-MOST_AXES = 64
-#: A (length, stride) for each axis, and an end mark.
-AXES_ROOM = 2 * (MOST_AXES + 1)
+Shape = tuple[int, ...]
 _ENDLESS = 1 << 62
+_IN_ORDER = 0
+_NO_AXES = np.zeros(6, np.intp)
 
 
 class Walk(NamedTuple):
-    """An array's values from number `start` on, along `axes`, which has the fastest first."""
+    """An array's values in C order, from number `start` on."""
 
     memory: Pointer
+    #: A (length, stride) for each axis, the fastest first, and an endless one.
     axes: Pointer
+    #: The address of the part that gathers or scatters values, unless they lie in order.
+    move: int
     start: int
 
 
-@subroutine
-def plan_walk(array: Array, frame: Array, leading: int, axes: Pointer) -> Walk:
-    """Go through `array` as through the memory of `frame`, but its `leading` axes last."""
-    top = planned = 0
-    axes[0] = axes[1] = 1
-    for _ in range(frame.ndim):
-        axis, least = 0, _ENDLESS
-        for other in range(frame.ndim):
-            distance = _ENDLESS if other < leading else abs(frame.strides[other])
-            if distance <= least and not planned >> other & 1:
-                axis, least = other, distance
-        planned |= 1 << axis
-        if frame.shape[axis] > 1:
-            own = axis + array.ndim - frame.ndim
-            stride = stride_of(array, own) if own >= 0 and array.shape[own] > 1 else 0
-            # An axis that goes on where the last one ends only makes that longer.
-            if axes[top] == 1 or stride != axes[top] * axes[top + 1]:
-                top += 2 * (axes[top] > 1)
-                axes[top], axes[top + 1] = 1, stride
-            axes[top] *= frame.shape[axis]
-    axes[top + 2], axes[top + 3] = _ENDLESS, 0
-    return Walk(array.data, axes, 0)
+def walk_of(array: np.ndarray, shape: Shape | None = None, part: Part | None = None) -> Walk:
+    """Any `shape` is that of the arrays that a kernel reads beside this one."""
+    if shape is not None and array.shape != shape:
+        raise ValueError(f"arrays of shapes {shape} and {array.shape} cannot be read side by side")
+    if array.flags.c_contiguous:
+        return Walk(origin(array), _NO_AXES, _IN_ORDER, 0)
+    return Walk(
+        origin(array), *_plan(array.shape, array.strides, array.itemsize, part or _gather), 0
+    )
+
+
+def target_of(array: np.ndarray) -> Walk:
+    """A walk for writing."""
+    return walk_of(array, None, _scatter)
+
+
+@functools.lru_cache(maxsize=64)
+def _plan(shape: Shape, strides: Shape, itemsize: int, part: Part) -> tuple[np.ndarray, int]:
+    axes: list[int] = []
+    for length, stride in zip(shape[::-1], strides[::-1], strict=True):
+        # An axis that goes on where the last one ends only makes that longer.
+        if axes and stride == axes[-2] * axes[-1] * itemsize:
+            axes[-2] *= length
+        elif length > 1:
+            axes += length, stride // itemsize
+    move = part.address(f"u{itemsize}", np.intp, int, int, f"u{itemsize}")
+    return np.array([*axes, _ENDLESS, 0], np.intp), move
 
 
 @inlined
@@ -53,21 +75,52 @@ def has_two_axes(walk: Walk) -> bool:
     return walk.axes[2] != _ENDLESS and walk.axes[4] == _ENDLESS
 
 
-@inlined
-def period_of(walk: Walk) -> int:
-    """After how many values a broadcast vector repeats. For other arrays that is never."""
-    return walk.axes[0] if has_two_axes(walk) and walk.axes[3] == 0 else _ENDLESS
-
-
-@inlined
-def is_in_order(walk: Walk) -> bool:
-    return walk.axes[1] == 1 and walk.axes[2] == _ENDLESS
-
-
 def fetch_walk(walk: Walk, first: int, count: int, buffer: Pointer) -> Pointer:
-    if is_in_order(walk):
+    if walk.move == _IN_ORDER:
         return at(walk.memory, walk.start + first)
-    return _gather(walk.memory, walk.axes, walk.start + first, count, recast(buffer, walk.memory))
+    found = call(walk.move, (walk.memory, walk.axes, walk.start + first, count, buffer))
+    return pointer_to(found, walk.memory)
+
+
+@inlined
+def place_for(target: Walk, first: int, buffer: Pointer) -> Pointer:
+    """Where to store the values from number `first` on, before `deliver` is called."""
+    return at(target.memory, first) if target.move == _IN_ORDER else recast(buffer, target.memory)
+
+
+@inlined
+def deliver(target: Walk, first: int, count: int, buffer: Pointer) -> None:
+    if target.move != _IN_ORDER:
+        call(target.move, (target.memory, target.axes, first, count, buffer))
+
+
+@subroutine
+def gather_line(source: Pointer, stride: int, length: int, target: Pointer) -> None:
+    """It may write up to LANES more values."""
+    whole = length // WIDTH * WIDTH
+    if stride == 0:
+        value = source[0]
+        store(target, 0, splat(value, WIDTH))
+        for i in range(WIDTH, length, LANES):
+            store(target, i, splat(value, LANES))
+        return
+    if stride == -1:
+        for i in range(0, whole, WIDTH):
+            store(target, i, reverse(load(source, 1 - WIDTH - i, WIDTH)))
+    else:
+        for i in range(0, whole, WIDTH):
+            store(target, i, load_every(source, i * stride, stride))
+    for i in range(whole, length):
+        target[i] = source[i * stride]
+
+
+@subroutine
+def scatter_line(source: Pointer, length: int, target: Pointer, stride: int) -> None:
+    whole = length // WIDTH * WIDTH
+    for i in range(0, whole, WIDTH):
+        store_every(target, i * stride, stride, load(source, i, WIDTH))
+    for i in range(whole, length):
+        target[i * stride] = source[i]
 
 
 @inlined
@@ -88,33 +141,31 @@ def _block_at(axes: Pointer, first: int, most: int) -> tuple[int, int, int]:
     return place, min(lines - line, most // length), length
 
 
-@subroutine
-def scatter(memory: Pointer, axes: Pointer, first: int, count: int, values: Pointer) -> None:
+@Part
+def _scatter(memory: Pointer, axes: Pointer, first: int, count: int, values: Pointer) -> None:
     """Store `count` values from number `first` on."""
     stride, line_stride, done = axes[1], axes[3], 0
     while done < count:
         place, lines, length = _block_at(axes, first + done, count - done)
-        whole = length // WIDTH * WIDTH
         for line in range(lines):
-            source = at(values, done + line * length)
             target = at(memory, place + line * line_stride)
-            for i in range(0, whole, WIDTH):
-                store_every(target, i * stride, stride, load(source, i, WIDTH))
-            for i in range(whole, length):
-                target[i * stride] = source[i]
+            scatter_line(at(values, done + line * length), length, target, stride)
         done += lines * length
 
 
-@subroutine
-def _gather(memory: Pointer, axes: Pointer, first: int, count: int, buffer: Pointer) -> Pointer:
+@Part
+def _gather(memory: Pointer, axes: Pointer, first: int, count: int, buffer: Pointer) -> int:
+    """Returns the address of `count` values from number `first` on."""
     stride, line_stride, done = axes[1], axes[3], 0
     while done < count:
         place, lines, length = _block_at(axes, first + done, count - done)
+        if stride == 1 and length == count:
+            return address_of(at(memory, place))
         distinct, target = lines if line_stride else 1, at(buffer, done)
         _copy_lines(at(memory, place), distinct, line_stride, length, stride, target)
         _repeat(target, distinct * length, lines * length)
         done += lines * length
-    return buffer
+    return address_of(buffer)
 
 
 @inlined
@@ -138,21 +189,8 @@ def _copy_lines(
         if stride == 1:
             for i in range(0, length, WIDTH):
                 store(target, i, load_until(source, i, length, WIDTH))
-        elif stride == 0:
-            value = source[0]
-            store(target, 0, splat(value, WIDTH))
-            for i in range(WIDTH, length, LANES):
-                store(target, i, splat(value, LANES))
         else:
-            whole = length // WIDTH * WIDTH
-            if stride == -1:
-                for i in range(0, whole, WIDTH):
-                    store(target, i, reverse(load(source, 1 - WIDTH - i, WIDTH)))
-            else:
-                for i in range(0, whole, WIDTH):
-                    store(target, i, load_every(source, i * stride, stride))
-            for i in range(whole, length):
-                target[i] = source[i * stride]
+            gather_line(source, stride, length, target)
 
 
 @inlined

@@ -1,58 +1,84 @@
-"""`regress` and `regress_many`."""
+"""`regress`."""
 
-import functools
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _checks, _labels
+from .._formulas.logistic import sigmoid
 from .._formulas.status import Status
-from .._kernels.regression import small
-from .._kernels.regression.state import LOSS, Model, square_in
-from .._kernels.regression.sweep import NO_HESSIAN
-from . import inputs, solving
-from .diagnosis import failure, not_finite
+from .._kernels.regression import fits
+from .._kernels.regression.state import Model
+from .._support import checks, frames, labels
+from .._support.types import MatrixLike
+from ..errors import FitError
+from . import inputs
+from .clusters import clustered_middle
+from .diagnosis import failure
+from .estimation import (
+    Covariance,
+    Estimates,
+    Procedure,
+    checked_l2,
+    estimate,
+    has_fractions,
+    losses,
+    procedure_for,
+    small_sample_factor,
+    sorted_weights,
+)
 from .inputs import Data, Totals
-from .matrices import named_matrix
-from .results import Regression, Regressions
-
-_OUTCOMES_AT_ONCE = 1 << 21
+from .methods import METHODS, MethodName
+from .prediction import linear_predictor
+from .results import Regression, Source
+from .solving import Problem, solve
+from .terms import Terms, design_matrix
 
 
 def regress(
-    X: ArrayLike,
+    X: MatrixLike,
     y: ArrayLike,
-    method: str = "mle",
+    method: MethodName = "mle",
     *,
     intercept: bool = True,
     weights: ArrayLike | None = None,
     trials: ArrayLike | None = None,
     offset: ArrayLike | None = None,
     l2: float = 0.0,
+    cov: Covariance | None = None,
+    groups: ArrayLike | None = None,
+    sampling_weights: ArrayLike | None = None,
 ) -> Regression:
     """Fit P(y = 1) = sigmoid(b0 + x b) by Newton's method.
 
     Parameters
     ----------
     X : array_like or data frame
-        A row for each observation. An array or memory map is not copied.
+        A row for each observation. An array or memory map is not copied. A frame's text and
+        categorical columns become dummies.
     y : array_like
         0 and 1 or booleans; with `trials`, counts of successes.
-    method : {"mle", "firth"}
-        Maximum likelihood, or Firth's bias reduction, which is finite under separation.
+    method : {"mle", "firth", "flic", "flac", "ridge"}
+        Maximum likelihood; Firth's bias reduction, which is finite under separation; its two
+        corrections for the mean risk; or a ridge penalty tuned by leave-one-out deviance.
     intercept : bool
     weights : array_like, optional
-        Frequencies: weight 3 counts a row three times.
+        Frequencies: weight 3 counts a row three times. Fractions need `cov`.
     trials : array_like, optional
         The number of trials in each row.
     offset : array_like, optional
         Added to each row's log odds.
     l2 : float
         Adds `l2 / 2 * sum(b**2)` to the loss. The intercept is not penalised.
+    cov : {"model", "HC0", "HC1", "HC3"}, optional
+        The covariance. By default "HC1" with `groups`, "HC0" with `sampling_weights`, and
+        otherwise "model".
+    groups : array_like, optional
+        A label for each row, by which a sandwich is clustered.
+    sampling_weights : array_like, optional
+        Survey or inverse-probability weights. Their scale does not matter.
 
     Raises
     ------
@@ -65,120 +91,114 @@ def regress(
     >>> r.coef.round(4), r.predict([1, 6])
     (array([-2.0793,  0.5941]), array([0, 1]))
     """
-    _labels.same_rows(X=X, y=y, weights=weights, trials=trials, offset=offset)
-    matrix, columns = named_matrix(X)
-    model = inputs.model_for(matrix.shape[1], method, intercept, l2)
-    data, totals = inputs.observations(matrix, y, weights, trials, offset)
-    record, memory = solving.solve(data, model)
-    if record[small.STATUS]:
-        raise failure(record, memory, model, inputs.term_names(columns, model), data)
-    return regression_from(
-        record, memory, model, columns, totals, functools.partial(solving.SharedRows, data)
+    given = {"weights": weights, "trials": trials, "sampling_weights": sampling_weights}
+    labels.same_rows(X=X, y=y, offset=offset, groups=groups, **given)
+    is_grouped = weights is not None or trials is not None
+    matrix, terms = design_matrix(X, intercept, math.inf if is_grouped else 0)
+    weights, _, sampling_weights = (
+        None if v is None else checks.non_negative(name, inputs.vector(name, v, len(matrix)))
+        for name, v in given.items()
     )
+    weights, sampling_weights, cov = sorted_weights(
+        weights, sampling_weights, cov, has_fractions(weights), groups is not None
+    )
+    procedure = procedure_for(method, matrix.shape[1], terms.intercept, l2 := checked_l2(l2), cov)
+    weighting = inputs.weights_for(weights, sampling_weights)
+    data, totals = inputs.observations(matrix, y, *weighting, trials, offset)
+    codes = None if groups is None else frames.cluster_codes(groups, len(matrix))
+    return fitted(procedure, terms, data, totals, l2, sampling_weights is not None, codes)
 
 
-def regression_from(
-    record: np.ndarray,
-    memory: np.ndarray,
-    model: Model,
-    columns: tuple[str, ...] | None,
+def fitted(
+    procedure: Procedure,
+    terms: Terms,
+    data: Any,
     totals: Totals,
-    rows: Callable[[], Any],
+    l2: float,
+    is_sampled: bool,
+    codes: np.ndarray | None = None,
 ) -> Regression:
-    """Wrap a successful fit. `rows()` gives its rows for further sweeps."""
-    _, n_iter, objective, loss, successes, failures = record[: small.COEFFICIENTS].tolist()
-    if model.intercept and not totals.has_offset:
-        weight = successes + failures
-        null_loss = -sum([k * math.log(k / weight) for k in (successes, failures) if k])
-    else:
-        null_loss = _null_loss(rows(), model.intercept)
+    """`data` is a `Data`, or has its methods."""
+    unclustered = procedure if codes is None else replace(procedure, cov="model")
+    found = estimate(unclustered, data, l2, keep_root=True)
+    if found.status[0]:
+        raise _explained(procedure, terms, data, found)
+    solved, coef, clusters = found.solved, found.coef[0].copy(), 0
+    model_root = root = solved.root[0, : procedure.size].copy()
+    se, middle = found.se[0].copy(), None if found.middle is None else found.middle[0]
+    if codes is not None:
+        middle, clusters = _clustered(procedure, terms, data, coef, model_root, codes)
+    if middle is not None:
+        if not np.isfinite(middle).all():
+            raise ValueError(f"cov={procedure.cov!r} needs more observations than coefficients")
+        values, vectors = np.linalg.eigh(middle)
+        root = model_root @ (vectors * np.sqrt(np.maximum(values, 0)))
+        se = np.hypot.reduce(root, axis=1)
+    loss, objective = float(losses(procedure, data, found)[0]), float(solved.field(fits.MINIMUM)[0])
+    null_loss = _null_loss(data, found, terms.intercept is not None, totals.has_offset)
     return Regression(
-        *small.coef_and_se(record, model),
-        inputs.term_names(columns, model),
+        coef,
+        se,
+        terms.names,
         totals.log_choices - loss,
         totals.log_choices - objective,
         2 * max(0.0, loss - totals.perfect_loss),
         2 * max(0.0, null_loss - totals.perfect_loss),
         totals.size,
-        int(n_iter),
-        square_in(memory, model.size).copy(),
-        model,
-        rows,
-        columns is not None,
+        int(solved.field(fits.ITERATIONS)[0]),
+        float(np.ravel(found.problem.l2)[0]),
+        root,
+        terms,
+        procedure,
         totals.has_offset,
+        clusters,
+        is_sampled,
+        Source(data, solved.coef[0].copy(), objective, model_root),
     )
 
 
-def _null_loss(rows: Any, intercept: bool) -> float:
-    """The loss with the offset and at most an intercept. A model of size 1 reads no column of X."""
-    solver = solving.new_solver(Model(1, True, False, 0.0, -1))
-    if not intercept:
-        rows.choose_frame(solver)
-        return float(rows.sums(solver, NO_HESSIAN)[LOSS])
-    status, _, loss = solving.minimise(rows, solver)
-    return 0.0 if status == Status.DEGENERATE else float(loss)
+def _explained(procedure: Procedure, terms: Terms, data: Any, found: Estimates) -> Exception:
+    status = Status(int(found.status[0]))
+    if found.problem.data is not data or found.solved.field(fits.CODE)[0] != status:
+        # What fails in a correction fails as plainly in the fit that it starts from.
+        plain = METHODS["mle" if status == Status.DEGENERATE else "firth"]
+        again = estimate(replace(procedure, method=plain, cov="model"), data, 0.0)
+        if again.status[0]:
+            return failure(Status(int(again.status[0])), again.problem, again.solved, terms)
+        return FitError(f"method {procedure.method.name!r} has no estimate for these data", status)
+    return failure(status, found.problem, found.solved, terms)
 
 
-def regress_many(
-    X: ArrayLike,
-    Y: ArrayLike,
-    method: str = "mle",
-    *,
-    intercept: bool = True,
-    weights: ArrayLike | None = None,
-    offset: ArrayLike | None = None,
-    l2: float = 0.0,
-) -> Regressions:
-    """Fit a regression to each row of `Y`, in parallel, with the numbers of `regress`.
+def _clustered(
+    procedure: Procedure,
+    terms: Terms,
+    data: Data,
+    coef: np.ndarray,
+    root: np.ndarray,
+    codes: np.ndarray,
+) -> tuple[np.ndarray, int]:
+    count = np.count_nonzero(np.bincount(codes, data.weights))
+    if count < 2:
+        raise ValueError("groups must hold at least two clusters")
+    p = linear_predictor(data.X, coef, terms.slopes, data.offsets, sigmoid)
+    middle = clustered_middle(data, p, root, codes, procedure.cov == "HC3")
+    if procedure.cov == "HC1":
+        middle *= count / (count - 1) * small_sample_factor(data, procedure.size, 1)
+    return middle, int(count)
 
-    A fit with no answer gets NaN and a `Status`, and the others go on.
 
-    Parameters
-    ----------
-    X : array_like or data frame
-        Shaped (n, d) if the fits share it, or (reps, n, d).
-    Y : array_like
-        Shaped (reps, n), with 0 and 1 or booleans.
-    method, intercept, weights, offset, l2
-        As for `regress`, and shared by all fits.
-
-    Examples
-    --------
-    >>> fits = fl.regress_many(range(4), [[0, 1, 0, 1], [0, 0, 1, 1]])
-    >>> [fl.Status(code).name for code in fits.status]
-    ['OK', 'SEPARATED']
-    """
-    indexes = {name: _labels.along(v, 0) for name, v in (("weights", weights), ("offset", offset))}
-    rows = _labels.along(X, int(getattr(X, "ndim", 0) == 3))
-    _labels.same_indexes(X=rows, Y=_labels.along(Y, 1), **indexes)
-    if not hasattr(X, "columns") and not hasattr(X, "name"):
-        X = _checks.real_array("X", X)
-    matrix, columns = (_checks.real_array("X", X), None) if np.ndim(X) == 3 else named_matrix(X)
-    outcomes = _checks.real_array("Y", Y)
-    *stack, n, d = matrix.shape
-    if outcomes.ndim != 2 or outcomes.shape[1] != n or stack not in ([], [len(outcomes)]):
-        expected = f"({stack[0] if stack else 'reps'}, {n})"
-        raise ValueError(f"Y must have shape {expected} to match X, but has shape {outcomes.shape}")
-    model = inputs.model_for(d, method, intercept, l2)
-    names = inputs.term_names(columns, model)
-    if not stack and matrix.size and not np.isfinite([matrix.min(), matrix.max()]).all():
-        raise ValueError(not_finite(matrix, names[model.intercept :]))
-    shared = Data(matrix, outcomes, *inputs.weights_and_offsets(weights, offset, n))
-
-    records = np.empty((len(outcomes), small.record_size(model)))
-    # In pieces, so that boolean outcomes never stand as doubles all at once.
-    step = 1 + _OUTCOMES_AT_ONCE // (n + 1)
-    for piece in (slice(first, first + step) for first in range(0, len(outcomes), step)):
-        y = np.ascontiguousarray(outcomes[piece], dtype=float)
-        inputs.check_labels("Y", y, missing_allowed=True)
-        solving.solve_batch(
-            replace(shared, X=matrix[piece] if stack else matrix, y=y), model, records[piece]
-        )
-    return Regressions(
-        *small.coef_and_se(records, model),
-        records[:, small.STATUS].astype(np.int8),
-        -records[:, small.FINAL_LOSS],
-        records[:, small.STEPS].astype(np.int16),
-        names,
-        method,
+def _null_loss(data: Any, found: Estimates, has_intercept: bool, has_offset: bool) -> float:
+    """The loss with the offset and at most an intercept."""
+    if has_intercept and not has_offset and found.problem.data is data:
+        outcomes = found.solved.field(fits.ONES)[0], found.solved.field(fits.ZEROS)[0]
+        return -sum([k * math.log(k / sum(outcomes)) for k in outcomes if k])
+    alone, zero = data.with_columns([]), np.zeros(1)
+    if has_intercept:
+        null = solve(Problem(alone, Model(1, True)))
+    else:  # Firth's method takes any outcomes, and its penalty is not in the loss
+        null = solve(Problem(alone, Model(1, True, True)), starts=zero, held=np.ones(1, bool))
+    return (
+        0.0
+        if null.field(fits.CODE)[0] == Status.DEGENERATE
+        else float(null.field(fits.FINAL_LOSS)[0])
     )

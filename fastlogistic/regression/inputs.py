@@ -1,44 +1,80 @@
-"""From a matrix, y and the options to what the solver reads."""
+"""From a matrix, y and the weights to what the solver reads."""
 
-import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _checks
-from .._jit.arrays import stride_of
-from .._kernels.columns import Matrix
-from .._kernels.regression.rows import Rows, is_binary
-from .._kernels.regression.state import Model
+from .._jit.entry import origin
+from .._kernels.regression.rows import is_binary
+from .._support import arrays, checks
 
-METHODS = ("mle", "firth")
-#: The solver keeps a few matrices of this side: 3 GB at the limit.
-MOST_COLUMNS = 10_000
-_ABSENT = np.empty(0)
+# Counts that were worked out from shares, in single precision too, miss by up to this share.
+_NEARLY_WHOLE = 1e-6
 
 
 @dataclass(frozen=True)
 class Data:
-    """Checked data. `y` is each row's share of successes, and `weights` include the trials."""
+    """Checked data. In a batch, each array may have a first axis for the fits."""
 
     X: np.ndarray
+    #: Each row's share of successes.
     y: np.ndarray
+    #: The product of all weights and the trials.
     weights: np.ndarray | None = None
     offsets: np.ndarray | None = None
+    #: How many independent observations each row stands for.
+    counts: np.ndarray | None = None
+    #: None for a single fit.
+    reps: int | None = None
 
-    def rows(self) -> Rows:
-        """The first fit's rows, where X or y is a stack."""
-        X, weights, offsets = self.X, self.weights, self.offsets
-        return Rows(
-            Matrix(X, stride_of(X, -2), stride_of(X, -1)),
-            X.shape[-2],
-            self.y,
-            _ABSENT if weights is None else weights,
-            _ABSENT if offsets is None else offsets,
-            weights is not None,
-            offsets is not None,
+    @property
+    def size(self) -> int:
+        return self.X.shape[-2]
+
+    @property
+    def counted_rows(self) -> int:
+        return self.size if self.weights is None else int(np.count_nonzero(self.weights))
+
+    @property
+    def observations(self) -> Any:
+        return self.size if self.counts is None else self.counts.sum(axis=-1)
+
+    def of_fit(self, fit: int) -> "Data":
+        return self._taken(fit, None)
+
+    def of_fits(self, fits: np.ndarray) -> "Data":
+        """Some fits, given in order."""
+        return self if len(fits) == (self.reps or 1) else self._taken(fits, len(fits))
+
+    def with_columns(self, columns: list[int]) -> "Data":
+        return replace(self, X=self.X[..., columns])
+
+    def ranges(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's least and greatest value, in a single fit's rows that have weight."""
+        X = self.X if self.weights is None or self.weights.all() else self.X[self.weights > 0]
+        return X.min(axis=0), X.max(axis=0)
+
+    def class_weights(self, dummies: list[int]) -> np.ndarray:
+        """The weights of successes and of failures in rows with none of these dummies, and each."""
+        X, weights = self.X[:, dummies], 1 if self.weights is None else self.weights
+        members = np.column_stack([~X.any(axis=1), X])
+        return members.T @ np.column_stack([self.y * weights, (1 - self.y) * weights])
+
+    def log_odds(self, coef: np.ndarray) -> np.ndarray:
+        """Shaped (fits, rows), for coefficients that may start with an intercept."""
+        first = coef.shape[1] - self.X.shape[-1]
+        eta = np.einsum("...ij,...j->...i", self.X, coef[:, first:])
+        eta += coef[:, :first].sum(axis=1, keepdims=True)
+        return eta if self.offsets is None else np.add(eta, self.offsets, out=eta)
+
+    def _taken(self, index: Any, reps: int | None) -> "Data":
+        vectors = self.y, self.weights, self.offsets, self.counts
+        y, weights, offsets, counts = (v if v is None or v.ndim == 1 else v[index] for v in vectors)
+        assert y is not None
+        return Data(
+            self.X if self.X.ndim == 2 else self.X[index], y, weights, offsets, counts, reps
         )
 
 
@@ -53,32 +89,9 @@ class Totals(NamedTuple):
     perfect_loss: float = 0.0
 
 
-def model_for(columns: int, method: Any, intercept: Any, l2: Any = 0.0) -> Model:
-    firth = _checks.one_of("method", method, METHODS) == "firth"
-    l2 = _checks.non_negative("l2", _checks.real("l2", l2))
-    if not isinstance(intercept, bool | np.bool_):
-        raise TypeError(f"intercept must be True or False, but got {intercept!r}")
-    if firth and l2:
-        raise ValueError("l2 must be 0 with method='firth', which has a penalty of its own")
-    if columns + intercept == 0:
-        raise ValueError("X has no columns and there is no intercept, which leaves nothing to fit")
-    if columns > MOST_COLUMNS:
-        raise ValueError(f"X has {columns} columns, but at most {MOST_COLUMNS} are supported")
-    return Model(columns + int(intercept), bool(intercept), firth, l2, -1)
-
-
-def term_names(columns: tuple[str, ...] | None, model: Model) -> tuple[str, ...]:
-    return ("intercept",) * model.intercept + (columns or numbered(model.size - model.intercept))
-
-
-@functools.lru_cache(maxsize=16)
-def numbered(count: int) -> tuple[str, ...]:
-    return tuple(f"x{j + 1}" for j in range(count))
-
-
 def vector(name: str, value: Any, n: int) -> np.ndarray:
     """One double for each row of X, in order in memory. A single number stands for all."""
-    array = _checks.double_array(name, value)
+    array = arrays.double_array(name, value)
     if array.shape in ((n,), (n, 1)):
         return array.ravel()
     if array.ndim == 0 and name != "y":
@@ -88,8 +101,8 @@ def vector(name: str, value: Any, n: int) -> np.ndarray:
 
 
 def check_labels(name: str, y: np.ndarray, missing_allowed: bool = False) -> None:
-    """`y` is contiguous."""
-    if is_binary(y, y.size):
+    """`y` holds contiguous doubles."""
+    if is_binary(origin(y), y.size):
         return
     other = y != (y > 0)
     missing = np.isnan(y)
@@ -102,43 +115,55 @@ def check_labels(name: str, y: np.ndarray, missing_allowed: bool = False) -> Non
         raise ValueError(f"{name} has a missing value (NaN) in row {missing.argmax()}")
 
 
-def weights_and_offsets(weights: Any, offset: Any, n: int) -> tuple[Any, Any]:
-    return (
-        None if weights is None else _checks.non_negative("weights", vector("weights", weights, n)),
-        None if offset is None else _checks.finite("offset", vector("offset", offset, n)),
-    )
+def is_fractional(values: Any) -> Any:
+    return abs(values - np.rint(values)) > _NEARLY_WHOLE * np.minimum(abs(values), 1e3)
+
+
+def weights_for(weights: Any, sampling_weights: Any) -> tuple[Any, Any]:
+    """The rows' weights and counts. Sampling weights are scaled to a mean of 1."""
+    if sampling_weights is None:
+        return weights, weights
+    counts = np.ones(sampling_weights.shape[-1]) if weights is None else weights
+    product = counts * sampling_weights
+    total = product.sum(axis=-1, keepdims=True)
+    counts = counts * (product > 0)
+    return product * (counts.sum(axis=-1, keepdims=True) / (total + (total == 0))), counts
 
 
 def observations(
-    X: np.ndarray, y: Any, weights: Any, trials: Any, offset: Any
+    X: np.ndarray, y: Any, weights: Any, counts: Any, trials: Any, offset: Any
 ) -> tuple[Data, Totals]:
-    n = len(X)
+    """Weights and counts come from `weights_for`."""
+    n, X = len(X), X.view()  # which keeps its shape, whatever is done to the user's array
     y = vector("y", y, n)
-    weights, offset = weights_and_offsets(weights, offset, n)
-    count = n if weights is None else float(weights.sum())
+    offset = None if offset is None else checks.finite("offset", vector("offset", offset, n))
     if trials is None:
         check_labels("y", y)
-        return Data(X, y, weights, offset), Totals(count, offset is not None)
+        data = Data(X, y, weights, offset, counts)
+        return data, Totals(np.asarray(data.observations).item(), offset is not None)
 
-    trials = _checks.non_negative("trials", vector("trials", trials, n))
-    for name, counts in ("trials", trials), ("y", _checks.non_negative("y", y)):
-        if (fractional := counts != np.rint(counts)).any():
-            raise ValueError(
-                f"with trials, {name} must hold whole counts, but holds {counts[fractional][0]}"
-            )
+    trials, y = _whole("trials", vector("trials", trials, n)), _whole("y", y)
     if (y > trials).any():
         raise ValueError(f"y exceeds trials in row {(y > trials).argmax()}")
-    frequencies = np.ones(n) if weights is None else weights
+    weights = np.ones(n) if weights is None else weights
+    counts = (trials > 0) * (1.0 if counts is None else counts)
     share = y / np.maximum(trials, 1)
     choices = _log_factorial(trials) - _log_factorial(y) - _log_factorial(trials - y)
-    perfect = trials * _entropy(share, (trials - y) / np.maximum(trials, 1))
-    count = float(frequencies[trials > 0].sum())
-    sums = (float(np.sum(frequencies * terms)) for terms in (choices, perfect))
-    return Data(X, share, frequencies * trials, offset), Totals(count, offset is not None, *sums)
+    perfect = trials * entropy(share, (trials - y) / np.maximum(trials, 1))
+    sums = (float(np.sum(weights * terms)) for terms in (choices, perfect))
+    totals = Totals(float(counts.sum()), offset is not None, *sums)
+    return Data(X, share, weights * trials, offset, counts), totals
 
 
-def _entropy(p: Any, q: Any) -> Any:
+def entropy(p: Any, q: Any) -> Any:
     return -(p * np.log(p + (p == 0)) + q * np.log(q + (q == 0)))
+
+
+def _whole(name: str, counts: np.ndarray) -> np.ndarray:
+    if (fractional := is_fractional(checks.non_negative(name, counts))).any():
+        found = counts[fractional][0]
+        raise ValueError(f"with trials, {name} must hold whole counts, but holds {found}")
+    return np.rint(counts)
 
 
 def _log_factorial(counts: np.ndarray) -> np.ndarray:

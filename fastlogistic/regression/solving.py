@@ -1,174 +1,163 @@
-"""Runs the solver: on one thread for a small regression, with shared sweeps for a large one.
+"""Picks the solver's route: fits side by side, one to a thread, or all threads on one.
 
-The choice depends on the problem's size alone, so results do not depend on the thread count.
+The choice depends on a problem's size alone, so results do not depend on the thread count.
 """
 
 import math
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._formulas.status import Status
-from .._jit.arrays import stride_of
-from .._jit.kernel import scratch
-from .._kernels.regression import small, steps
-from .._kernels.regression.newton import MOST_STEPS, search
-from .._kernels.regression.rows import Tally, choose_frame, tally
-from .._kernels.regression.state import (
-    AGAINST,
-    HEADER,
-    LOSS,
-    MOVED,
-    Model,
-    Solver,
-    solver_in,
-    solver_size,
-    sums_size,
-)
-from .._kernels.regression.sweep import EVERYTHING, NO_HESSIAN, length_of_sums, sweep_parts
-from .._kernels.regression.tiles import HEIGHT, STRIDE, tile_in, tile_size
+from .._jit.kernel import rooms_for
+from .._jit.lanes import WIDTH
+from .._jit.parts import Part
+from .._kernels.regression import profile, side_by_side, small
+from .._kernels.regression.fits import CODE, COEFFICIENTS, Request
+from .._kernels.regression.newton import TOLERANCE
+from .._kernels.regression.state import Model
+from . import large
 from .inputs import Data
+from .large import SharedRows  # noqa: F401  (pickles of 0.1.0 name it here)
+from .records import Fits
+from .routes import compiled_rows, side_by_side_reader
 
 _WORTH_SHARING = 1_500_000  # nanoseconds of one thread's work on a fit
+_LONGEST_TASK = 200_000_000
 # The last step's length. Coefficients are then right to its square, and standard errors to it.
-_TOLERANCE = 1e-7
-# From this many coefficients on, BLAS forms the Hessian as fast as our own sweep does.
-_WIDE = 1200
-_BLAS_TILES = 4
-_PARTS_AT_ONCE = 64
-_THINNING = 12
+_QUICK_TOLERANCE = 1e-7
+_NOTHING = np.zeros(1)
+_FIRST = np.zeros(1, np.intp)
+
+
+class Problem(NamedTuple):
+    """An objective to minimise, for one fit or for a batch."""
+
+    data: Data
+    model: Model
+    #: Each coefficient adds ridge * coef^2 / 2. Shaped (size,) or (reps, size), or None.
+    ridges: np.ndarray | None = None
+    #: Coefficients near the minimum, if any are known.
+    starts: np.ndarray | None = None
+    #: The strength of the penalty behind `ridges`, as results report it.
+    l2: Any = 0.0
 
 
 def is_large(n: int, model: Model) -> bool:
     return small.cost_of_fit(n, model) > _WORTH_SHARING
 
 
-def solve(data: Data, model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """One fit's record, and the memory of its solver."""
-    if is_large(len(data.X), model):
-        return solve_large(SharedRows(data), model)
-    records = np.empty((1, small.record_size(model)))
-    room = scratch(1, small.room_size(model.size))
-    small.fit_batch.run(1, 1.0, (small.Batch(data.rows(), 0), model, room, records))
-    return records[0], room[0]
+def solve(
+    problem: Problem,
+    *,
+    starts: np.ndarray | None = None,
+    held: np.ndarray | None = None,
+    tolerance: float = 0.0,
+    visit: Part | None = None,
+    out: np.ndarray | None = None,
+    matrices: int = 0,
+    wants_errors: bool = True,
+) -> Fits:
+    """Fit every regression of a problem.
 
+    Coefficients marked in `held` stay at their `starts`. A visitor may fill `out`, which comes from
+    `rows_room`. Records keep `matrices` of the root and the visitor's sum.
+    """
+    data, (size, intercept, jeffreys, *_), ridges, near, _ = problem
+    starts = near if starts is None else starts
+    model = Model(size, intercept, jeffreys, ridges is not None, held is not None)
+    n = data.size
+    is_shared = is_large(n, model) or not isinstance(data, Data)
+    is_tiny = not is_shared and data.reps is not None and side_by_side.suits(n, model)
+    fits = Fits.empty(data.reps or 1, size, matrices, is_tiny)
+    request = request_for(model, ridges, starts, held, fits)
+    tolerance = tolerance or (_QUICK_TOLERANCE if is_large(n, model) else TOLERANCE)
+    request = request._replace(tolerance=tolerance, matrices=matrices)
+    records, cost = fits.records.reshape(-1), small.cost_of_fit(n, model)
 
-def solve_batch(data: Data, model: Model, records: np.ndarray) -> None:
-    """Fill a record for each row of y. X is one matrix or a stack."""
-    reps, n = data.y.shape
-    stacked = data.X.ndim == 3
-    if is_large(n, model):
-        for rep in range(reps):
-            records[rep] = solve(
-                replace(data, X=data.X[rep] if stacked else data.X, y=data.y[rep]), model
-            )[0]
-        return
-    batch = small.Batch(data.rows(), stride_of(data.X, 0) if stacked else 0)
-    room = scratch(reps, small.room_size(model.size))
-    small.fit_batch.run(reps, small.cost_of_fit(n, model), (batch, model, room, records))
-
-
-def solve_large(rows: Any, model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """As `solve`, for `SharedRows` or rows with the same methods."""
-    solver = new_solver(model)
-    record = np.full(small.record_size(model), math.nan)
-    status, record[small.STEPS], objective = minimise(rows, solver)
-    record[small.STATUS] = status
-    record[small.SUCCESSES], record[small.FAILURES], _ = rows.tally
-    if status == Status.OK:
-        record[small.OBJECTIVE], record[small.FINAL_LOSS] = objective, solver.sums[LOSS]
-        steps.finish(solver, *small.coef_and_se(record, model))
-    return record, solver.memory
-
-
-def new_solver(model: Model) -> Solver:
-    return solver_in(np.zeros(solver_size(model.size)), model)
-
-
-def minimise(rows: Any, solver: Solver, tolerance: float = _TOLERANCE) -> tuple[Status, int, float]:
-    """Newton's method, started from the fit of a fraction of the rows where that exists."""
-    if status := steps.start(solver, rows.tally):
-        return Status(status), 0, math.nan
-    rough = tolerance > _TOLERANCE
-    if fewer := rows.thinned(solver.model):
-        model = solver.model._replace(l2=solver.model.l2 / _THINNING)
-        if minimise(fewer, solver._replace(model=model), 1e-2)[0] == Status.OK:
-            steps.restart(solver, solver.coef, solver.coef)
-            outcome = search(rows, solver, tolerance, 30)
-            if outcome[0] in (Status.OK, Status.SEPARATED) or rough:
-                return outcome
-        steps.start(solver, rows.tally)
-    rows.choose_frame(solver)
-    return search(rows, solver, tolerance, 12 if rough else MOST_STEPS)
-
-
-@np.errstate(all="ignore")
-def merge_sums(parts: np.ndarray) -> np.ndarray:
-    merged = parts.sum(axis=0)
-    merged[MOVED : AGAINST + 1] = parts[:, MOVED : AGAINST + 1].max(axis=0)
-    return merged
-
-
-class SharedRows:
-    """Rows in memory that all threads sweep together, or every `spacing`-th tile of them."""
-
-    def __init__(self, data: Data, spacing: int = 1, known: Tally | None = None) -> None:
-        self._data, self._rows, self._spacing = data, data.rows(), spacing
-        self.tally = known or tally(self._rows)
-
-    def choose_frame(self, solver: Solver) -> None:
-        choose_frame(self._rows, solver)
-
-    def thinned(self, model: Model) -> "SharedRows | None":
-        spacing = self._spacing * _THINNING
-        successes, failures, _ = self.tally
-        rarer = min(successes, failures) / (successes + failures)
-        enough = self._rows.size / spacing * rarer > max(300, 4 * model.size)
-        return SharedRows(self._data, spacing, self.tally) if enough else None
-
-    def sums(self, solver: Solver, kind: int) -> np.ndarray:
-        size = solver.model.size
-        if size >= _WIDE and kind == EVERYTHING:
-            return self._sums_by_blas(solver)
-        spacing = HEIGHT * self._spacing
-        tiles = -(-self._rows.size // spacing)
-        # Parts are long enough to dwarf their partial sums, and short enough for Ctrl-C.
-        parts = min(_PARTS_AT_ONCE, 1 << max(1, (tiles * 8 // max(size, 32)).bit_length() - 1))
-        cost = tiles * HEIGHT * (2 + size * (0.5 + size / 80))
-        rounds = 1 + int(cost / parts / 2e7)
-        cuts = np.minimum(
-            np.arange(rounds * parts + 1) * tiles // (rounds * parts) * spacing, self._rows.size
+    if is_shared:
+        for fit in range(fits.reps):
+            is_penalised = ridges is not None and request.ridges[fit :: fits.spacing].any()
+            if size > data.of_fit(fit).counted_rows and not is_penalised:
+                fits.fail(fit, Status.SINGULAR)
+                continue
+            own = None if out is None else out[fit]
+            fits.memory = large.solve(
+                data.of_fit(fit), request, fit, visit, own, records[fit:], wants_errors
+            )
+        return fits
+    left = _FIRST if fits.reps == 1 else np.arange(fits.reps)
+    if is_tiny:
+        groups = math.ceil(fits.reps / WIDTH)
+        quick = request._replace(tolerance=tolerance if jeffreys else max(tolerance, 3e-8))
+        args: Any = (
+            compiled_rows(data, model, True, visit, out),
+            side_by_side_reader(),
+            quick,
+            records,
         )
-        room = scratch(parts, tile_size(size))
-        partials = np.zeros((parts + 1, length_of_sums(kind, solver)))
-        for first in range(0, rounds * parts, parts):
-            task = self._rows, cuts[first:], spacing, solver.memory, solver.model, kind
-            sweep_parts.run(parts, cost / parts / rounds, (*task, room, partials))
-            partials[parts] = merge_sums(partials)
-        return partials[parts]
+        rooms = rooms_for(groups, side_by_side.room_size(n, size))
+        side_by_side.fit_side_by_side.run(groups, cost * WIDTH / 4, args, rooms)
+        left = np.flatnonzero(fits.records[CODE, : fits.reps])
+        if jeffreys and len(left):  # doubtful fits go on from where they are
+            request = request._replace(
+                starts=records[COEFFICIENTS * fits.spacing :][: size * fits.spacing].copy(),
+                has_starts=True,
+            )
+    if len(left):
+        args = compiled_rows(data, model, False, visit, out), request, left, records
+        rooms = rooms_for(len(left), small.room_size(n, size))
+        small.fit_each.run(len(left), cost, args, rooms)
+        fits.memory = rooms[0]
+    return fits
 
-    @np.errstate(all="ignore")
-    def _sums_by_blas(self, solver: Solver) -> np.ndarray:
-        """One thread prepares the tiles, so that only the threads of BLAS are ever busy."""
-        size, n, spacing = solver.model.size, self._rows.size, HEIGHT * self._spacing
-        room = np.empty(tile_size(size))
-        room = room[-room.ctypes.data % 64 // 8 :]
-        tile = tile_in(room)
-        columns = tile.columns[: size * STRIDE].reshape(size, -1)
-        partials = np.zeros((2, length_of_sums(NO_HESSIAN, solver)))
-        sums, scaled = np.zeros(sums_size(size)), np.empty((size, _BLAS_TILES * HEIGHT))
-        matrix, filled = sums[HEADER:].reshape(solver.stride, -1), 0
-        for first in range(0, n, spacing):
-            count = min(HEIGHT, n - first)
-            task = self._rows, np.array([first, first + count]), spacing, solver.memory
-            sweep_parts.run(1, 1.0, (*task, solver.model, NO_HESSIAN, room[None], partials))
-            partials[1] = merge_sums(partials)
-            roots = np.sqrt(tile.variances[:count])
-            np.multiply(columns[:, :count], roots, out=scaled[:, filled : filled + count])
-            filled += count
-            if filled == scaled.shape[1] or first + spacing >= n:
-                matrix[:size, :size] += scaled[:, :filled] @ scaled[:, :filled].T
-                filled = 0
-        sums[:HEADER], matrix[size] = partials[1, :HEADER], partials[1, HEADER:]
-        return sums
+
+def first_step(problem: Problem) -> Fits:
+    """Where one Newton step leads from zero."""
+    fits = Fits.empty(1, problem.model.size, 0)
+    request = request_for(problem.model, None, 0.0, None, fits)
+    fits.memory = large.step_once(problem.data, request, fits.records.reshape(-1))
+    return fits
+
+
+def request_for(model: Model, ridges: Any, starts: Any, held: Any, fits: Fits) -> Request:
+    def spread(values: Any) -> np.ndarray:
+        if values is None:
+            return _NOTHING
+        rows = np.zeros((model.size, fits.spacing))
+        rows.T[: fits.reps] = values
+        return rows.reshape(-1)
+
+    marks = _NOTHING if held is None else np.full(model.size, held, float)
+    has_starts = starts is not None
+    return Request(model, spread(ridges), spread(starts), has_starts, marks, 0.0, 0, fits.spacing)
+
+
+def rows_room(data: Data) -> np.ndarray:
+    """Room for a visitor to write a number for each row of each fit."""
+    return np.zeros((Fits.spacing_for(data.reps or 1), data.size))
+
+
+def profile_limits(
+    problem: Problem, coef: np.ndarray, terms: np.ndarray, quantile: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Limits shaped (reps, terms, 2) of fits that ended at `coef`, and the objective of each."""
+    data, (size, intercept, jeffreys, *_), ridges, _, _ = problem
+    model, reps = Model(size, intercept, jeffreys, ridges is not None), data.reps or 1
+    request = request_for(model, ridges, coef, None, Fits.empty(reps, 0, 0))
+    terms, found = np.arange(size)[terms], np.full((reps, len(terms), 2, 2), np.nan)
+    cost = small.cost_of_fit(data.size, model) * (10 if jeffreys else 2)
+    if cost < _LONGEST_TASK and isinstance(data, Data):
+        tasks = found.size // 2
+        args = compiled_rows(data, model), request, terms, len(terms), quantile, found.reshape(-1)
+        profile.profile_each.run(
+            tasks, cost, args, rooms_for(tasks, small.room_size(data.size, size))
+        )
+    else:
+        for fit, k, side in np.ndindex(found.shape[:3]):
+            if not np.isnan(coef[fit, 0]):
+                rows, solver = large.prepared(data.of_fit(fit), request, fit)
+                found[fit, k, side] = profile.limit(
+                    rows, solver, int(terms[k]), 2 * side - 1, quantile
+                )
+    return found[..., 0], found[:, :1, 0, 1].reshape(-1)

@@ -14,9 +14,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._files import PathLike, regular_file
+from .._support.files import PathLike, regular_file
+from ..generators import seeds
 from .plans import Results
-from .storage import FORMAT_VERSION, Identity, read_arrays, seed_in
+from .storage import FORMAT_VERSION, Identity, read_arrays
 
 T = TypeVar("T")
 _APPLICATION_ID = 0x464C4F47  # "FLOG"
@@ -40,7 +41,7 @@ class Checkpoint:
         """Start a new file, or check that this one is the study's. It may supply the seed."""
         stored = json.loads(_patiently(lambda: self._header(identity.header())))
         if any_seed:
-            identity = identity._replace(seed=seed_in(stored))
+            identity = identity._replace(seed=seeds.from_json(stored["seed"]))
         wanted = json.loads(identity.header())
         stored, wanted = (fields.pop("plan") | fields for fields in (stored, wanted))
         if differing := [

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from .. import _checks
-from ..regression.inputs import MOST_COLUMNS
+from .._support import arrays, checks
+from ..regression.estimation import MOST_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -13,8 +13,8 @@ class _RandomDesign:
 
     def __post_init__(self) -> None:
         self.__dict__.update(
-            n=_checks.whole("n", self.n, least=1),
-            d=_checks.whole("d", self.d, least=1, most=MOST_COLUMNS),
+            n=checks.whole("n", self.n, least=1),
+            d=checks.whole("d", self.d, least=1, most=MOST_COLUMNS),
         )
 
 
@@ -32,7 +32,7 @@ class NormalDesign(_RandomDesign):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        corr = self.__dict__["corr"] = _checks.real("corr", self.corr)
+        corr = self.__dict__["corr"] = arrays.real("corr", self.corr)
         least = -1 / max(1, self.d - 1)
         if not least < corr < 1:
             raise ValueError(f"corr must lie strictly between {least:g} and 1, but got {corr}")
@@ -52,6 +52,6 @@ class BinaryDesign(_RandomDesign):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        p = self.__dict__["p"] = _checks.real("p", self.p)
+        p = self.__dict__["p"] = arrays.real("p", self.p)
         if not 0 < p < 1:
             raise ValueError(f"p must lie strictly between 0 and 1, but got {p}")

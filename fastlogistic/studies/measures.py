@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _checks, _labels
 from .._formulas.status import Status
-from .._normal import critical_value
-from ..table import Table, aligned_columns
+from .._support import arrays, checks, labels
+from .._support.normal import critical_value
+from ..table import Table
 
 MEASURES = (
     "bias",
@@ -38,7 +38,7 @@ class Performance(Table):
     Each measure has a column, and its Monte Carlo standard error one named `<measure>_mcse`.
     """
 
-    def _body(self) -> str:
+    def _blocks(self) -> list[dict[str, list[Any]]]:
         blocks = []
         counts = ["used", "failed", *(name for name in _FAILURES if any(self[name]))]
         for name in dict.fromkeys(self["parameter"]):
@@ -47,8 +47,8 @@ class Performance(Table):
             for k in rows:
                 cells = [f"{self[m][k]:.4g} ({self[m + '_mcse'][k]:.2g})" for m in MEASURES]
                 columns[self["method"][k]] = [str(self[count][k]) for count in counts] + cells
-            blocks.append(aligned_columns(columns))
-        return "\n\n".join(blocks)
+            blocks.append(columns)
+        return blocks
 
 
 def performance(
@@ -87,16 +87,16 @@ def performance(
     quantile = critical_value(level)
     labelled = _common_columns(_by_method(estimates), _by_method(se))
     if labelled is not None:
-        _labels.in_order("truth", truth, labelled)
+        labels.in_order("truth", truth, labelled)
     names = labelled if names is None else names
     found, errors = _matrices("estimates", estimates), _matrices("se", se)
     codes = _matrices("status", status) if status is not None else {}
     _check_shapes(found, errors, codes)
     reference = (
-        next(iter(found)) if reference is None else _checks.one_of("reference", reference, found)
+        next(iter(found)) if reference is None else checks.one_of("reference", reference, found)
     )
     width = found[reference].shape[1]
-    truths = _checks.finite("truth", _checks.double_array("truth", truth))
+    truths = checks.finite("truth", arrays.double_array("truth", truth))
     names = [f"parameter {j + 1}" for j in range(width)] if names is None else list(map(str, names))
     if truths.shape not in ((), (width,)) or len(names) != width:
         raise ValueError(f"truth and names must have one entry for each of the {width} parameters")
@@ -140,17 +140,17 @@ def _common_columns(
     columns = None
     for method, estimates in all_estimates.items():
         se = all_se.get(method)
-        _labels.same_rows(estimates=estimates, se=se)
+        labels.same_rows(estimates=estimates, se=se)
         own = [str(label) for label in getattr(estimates, "columns", ())]
         columns = columns or own or None
         for name, frame in ("estimates", estimates), ("se", se):
-            _labels.in_order(name, getattr(frame, "dtypes", None), columns or ())
+            labels.in_order(name, getattr(frame, "dtypes", None), columns or ())
     return columns
 
 
-def _matrices(name: str, arrays: Any) -> dict[str, np.ndarray]:
-    by_method = _by_method(arrays)
-    matrices = {str(method): _checks.real_array(name, array) for method, array in by_method.items()}
+def _matrices(name: str, given: Any) -> dict[str, np.ndarray]:
+    by_method = _by_method(given)
+    matrices = {str(method): arrays.real_array(name, array) for method, array in by_method.items()}
     if not matrices or any(array.ndim not in (1, 2) for array in matrices.values()):
         raise ValueError(f"{name} must be shaped (reps,) or (reps, parameters)")
     return {

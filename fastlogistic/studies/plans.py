@@ -7,14 +7,15 @@ import numpy as np
 
 from .._formulas.estimates import LOC, LOC_SE, NOTHING_HELD, SCALE, SCALE_SE, STATUS
 from .._jit.threads import thread_count
-from .._kernels.batch import fit_rows
+from .._kernels.batch import cost_of_row, fit_rows
 from .._kernels.designs import Columns, draw_samples
 from .._kernels.regression import small
 from .._kernels.sources import TILE
-from .._seeds import key_of
 from ..fused import draws
+from ..generators.seeds import uniforms
 from ..regression import inputs, solving
-from ..regression.prediction import times
+from ..regression.estimation import estimate, procedure_for
+from ..regression.prediction import linear_predictor
 from ..sampling import sample
 from .designs import BinaryDesign, NormalDesign
 
@@ -58,7 +59,7 @@ class FitPlan:
     @property
     def cost(self) -> float:
         """About how many nanoseconds of one thread a replicate takes."""
-        return sum(100 + self.n * (2.0 if method == "moments" else 8.0) for method in self.methods)
+        return sum(cost_of_row(method, None, self.n) for method in self.methods)
 
     @property
     def sample_bytes(self) -> int:
@@ -94,7 +95,11 @@ class RegressionPlan:
 
     @property
     def cost(self) -> float:
-        return sum(small.cost_of_fit(self._n, self._model(method)) for method in self.methods)
+        return sum(
+            small.cost_of_fit(self._n, self._procedure(method).model)
+            * self._procedure(method).method.cost
+            for method in self.methods
+        )
 
     @property
     def sample_bytes(self) -> int:
@@ -106,21 +111,20 @@ class RegressionPlan:
 
     def run(self, seed: Any, first: int, out: Results) -> None:
         reps, baseline = out.status.shape[1], self._baseline()
-        models = [self._model(method) for method in self.methods]
+        procedures = [self._procedure(method) for method in self.methods]
         step = max(1, _VALUES_PER_THREAD * 8 // self.sample_bytes)
-        if not all(solving.is_large(self._n, model) for model in models):
+        if not solving.is_large(self._n, procedures[0].model):
             step *= thread_count()
         # Allocated once: Dask's workers hand freed memory straight back, to fault in again.
         X, Y = self._room(min(step, reps))
-        all_records = np.empty((len(Y), small.record_size(models[0])))
         for start in range(0, reps, step):
             count = min(step, reps - start)
             data = self._draw(seed, first + start, baseline, X[:count], Y[:count])
-            records, piece = all_records[:count], out.rows(start, count)
-            for k, model in enumerate(models):
-                solving.solve_batch(data, model, records)
-                piece.estimates[k], piece.se[k] = small.coef_and_se(records, model)
-                piece.status[k] = records[:, small.STATUS]
+            piece = out.rows(start, count)
+            for k, procedure in enumerate(procedures):
+                piece.estimates[k], piece.se[k], piece.status[k] = estimate(procedure, data, 0.0)[
+                    :3
+                ]
 
     def describe(self) -> tuple[dict[str, Any], np.ndarray]:
         settings = {"kind": "regression", **self.__dict__, "design": None}
@@ -141,13 +145,14 @@ class RegressionPlan:
     def _random_columns(self) -> int:
         return 0 if self._is_fixed else self.design.d
 
-    def _model(self, method: str) -> Any:
-        return inputs.model_for(len(self.coef) - self.intercept, method, self.intercept)
+    def _procedure(self, method: str) -> Any:
+        columns = len(self.coef) - self.intercept
+        return procedure_for(method, columns, 0 if self.intercept else None, 0.0, None)
 
     def _baseline(self) -> np.ndarray:
         """Each row's log odds without the random columns."""
         if self._is_fixed:
-            return times(self.design, self.truth, self.names[self.intercept :])
+            return linear_predictor(self.design, self.truth, self.names[self.intercept :])
         return np.full(self._n, self.coef[0] if self.intercept else 0.0)
 
     def _room(self, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -161,8 +166,10 @@ class RegressionPlan:
         columns = Columns(binary, getattr(self.design, "p" if binary else "corr", 0.0))
         slopes = self.truth[int(self.intercept) :]
         tasks, cost = count * -(-n // TILE), min(n, TILE) * (1.0 + d)
-        draw_samples.run(tasks, cost, (key_of(seed), first, columns, slopes, baseline, X, Y))
-        return inputs.Data(self.design if self._is_fixed else X.transpose(0, 2, 1), Y)
+        draw_samples.run(
+            tasks, cost, (uniforms(0, seed, first, 0), n, d, columns, slopes, baseline, X, Y)
+        )
+        return inputs.Data(self.design if self._is_fixed else X.transpose(0, 2, 1), Y, reps=count)
 
 
 Plan = FitPlan | RegressionPlan

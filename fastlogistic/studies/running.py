@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import Any
 
-from .._extras import needs
-from .._files import PathLike
 from .._jit.threads import single_threaded, thread_count
-from .._memory import memory_limit
+from .._support.extras import needs
+from .._support.files import PathLike
+from .._support.memory import memory_limit
 from .checkpoints import open_checkpoint
 from .plans import Plan, Results
 from .storage import Identity

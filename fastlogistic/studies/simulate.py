@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _checks, _labels
-from .._files import PathLike
 from .._kernels.estimators import ESTIMATORS
-from .._seeds import Seed, settle
+from .._support import arrays, checks, labels
+from .._support.files import PathLike
 from ..fused import draws
-from ..regression import inputs
-from ..regression.diagnosis import not_finite
-from ..regression.matrices import named_matrix
+from ..generators.seeds import Seed, settle
+from ..regression.diagnosis import first_unusable
+from ..regression.estimation import procedure_for
+from ..regression.methods import METHODS
+from ..regression.terms import design_matrix
 from . import running
 from .designs import BinaryDesign, NormalDesign
 from .plans import FitPlan, Plan, RegressionPlan
@@ -60,7 +61,7 @@ def simulate_fits(
     >>> study.estimates["mle"].shape
     (1000, 2)
     """
-    rows = draws(_checks.whole("n", n, least=2), loc, scale, 0, 0, 0)
+    rows = draws(checks.whole("n", n, least=2), loc, scale, 0, 0, 0)
     plan = FitPlan(rows.size, rows.values.loc, rows.values.scale, _methods(methods, ESTIMATORS))
     return _study(plan, seed, first, reps, executor, checkpoint, progress)
 
@@ -98,22 +99,22 @@ def simulate_regression(
     >>> [bool(study.status[method].any()) for method in ("mle", "firth")]
     [True, False]
     """
-    methods = _methods(methods, inputs.METHODS)
-    columns = None
+    methods = _methods(methods, METHODS)
     if isinstance(design, NormalDesign | BinaryDesign):
         n, d = design.n, design.d
+        terms = design_matrix(np.empty((0, d)), intercept)[1]
     else:
-        matrix, columns = named_matrix(design)
+        matrix, terms = design_matrix(design, intercept)
         design = matrix = np.array(matrix, dtype=float, order="C")
         n, d = matrix.shape
-    model = inputs.model_for(d, methods[0], intercept)
-    names = inputs.term_names(columns, model)
+    model = procedure_for(methods[0], d, terms.intercept, 0.0, None).model
+    names = terms.names
     if isinstance(design, np.ndarray) and not np.isfinite(design).all():
-        raise ValueError(f"design: {not_finite(design, names[model.intercept :])}")
+        raise ValueError(f"design: {first_unusable(design, names[model.intercept :])}")
     if n < model.size:
         raise ValueError(f"design has {n} rows, too few for {model.size} coefficients")
-    _labels.in_order("coef", coef, names)
-    truth = _checks.finite("coef", np.atleast_1d(_checks.double_array("coef", coef)))
+    labels.in_order("coef", coef, names)
+    truth = checks.finite("coef", np.atleast_1d(arrays.double_array("coef", coef)))
     if truth.shape != (model.size,):
         parts = "the intercept and " * model.intercept + "one for each column"
         raise ValueError(
@@ -127,11 +128,11 @@ def _methods(methods: Sequence[str], choices: Collection[str]) -> tuple[str, ...
     methods = (methods,) if isinstance(methods, str) else tuple(methods)
     if not methods or len(set(methods)) < len(methods):
         raise ValueError(f"methods must name at least one method, each once, but got {methods}")
-    return tuple(_checks.one_of("methods", method, choices) for method in methods)
+    return tuple(checks.one_of("methods", method, choices) for method in methods)
 
 
 def _study(plan: Plan, seed: Seed, first: Any, reps: Any, *options: Any) -> Study:
-    first, reps = _checks.whole("first", first), _checks.whole("reps", reps, least=1)
+    first, reps = checks.whole("first", first), checks.whole("reps", reps, least=1)
     wanted = Identity(plan, settle(seed), first, reps)
     identity, results = running.run(wanted, seed is None, *options)
     return Study(identity, (results,))

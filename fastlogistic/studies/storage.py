@@ -8,7 +8,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from .._files import PathLike, regular_file, replacing
+from .._support.files import PathLike, regular_file, replacing
+from ..generators import seeds
 from .plans import Plan, Results, plan_from
 
 FORMAT_VERSION = 1
@@ -24,19 +25,12 @@ class Identity(NamedTuple):
 
     def header(self) -> str:
         settings, matrix = self.plan.describe()
-        seed = self.seed
-        if not isinstance(seed, int):
-            seed = {name: seed.state[name] for name in ("entropy", "spawn_key", "pool_size")}
+        seed = seeds.as_json(self.seed)
         digest = hashlib.sha256(matrix.astype("<f8", copy=False).tobytes()).hexdigest()
         fields = {"plan": settings, "design_sha256": digest, "seed": seed, "first": self.first}
         return json.dumps(
             {**fields, "reps": self.reps}, sort_keys=True, default=lambda v: np.asarray(v).tolist()
         )
-
-
-def seed_in(header: dict[str, Any]) -> Any:
-    seed = header["seed"]
-    return seed if isinstance(seed, int) else np.random.SeedSequence(**seed)
 
 
 def save(path: PathLike, identity: Identity, results: Results) -> None:
@@ -55,7 +49,9 @@ def load(path: PathLike) -> tuple[Identity, Results]:
             if version <= FORMAT_VERSION:
                 header = json.loads(str(arrays["header"]))
                 plan = plan_from(header["plan"], arrays["design"])
-                identity = Identity(plan, seed_in(header), header["first"], header["reps"])
+                identity = Identity(
+                    plan, seeds.from_json(header["seed"]), header["first"], header["reps"]
+                )
                 return identity, Results(*(arrays[name] for name in Results._fields))
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is damaged, or not a saved study: {error}") from None

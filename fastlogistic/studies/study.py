@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
-from .._files import PathLike
-from .._frozen import read_only
+from .._support import checks
+from .._support.files import PathLike
+from .._support.frozen import read_only
 from ..divergence import kl
 from . import storage
 from .measures import Performance, performance
@@ -77,7 +77,7 @@ class Study:
 
     def data(self, rep: int) -> Any:
         """Draw replicate number `rep` again: its values, or (X, y) for a regression."""
-        rep = _checks.whole("rep", rep, least=self.first, most=self.first + self.reps - 1)
+        rep = checks.whole("rep", rep, least=self.first, most=self.first + self.reps - 1)
         return self._identity.plan.data(self.seed, rep)
 
     def summary(self, level: float = 0.95, reference: str | None = None) -> Performance:

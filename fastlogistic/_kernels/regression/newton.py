@@ -1,4 +1,4 @@
-"""Newton's method: derivatives, line search, solve, stop.
+"""Newton's method in four steps: derivatives, line search, solve, verdict.
 
 Python runs it for a large regression, whose sweeps use all threads or a cluster. Compiled, it fits
 a small one, alone, in a batch or in a study.
@@ -9,30 +9,129 @@ from typing import Any
 
 from ..._formulas.binomial import STANDSTILL
 from ..._formulas.status import Status
-from ..._jit.compile import subroutine
-from .state import AGAINST, LEVERAGE, MOVED, Model, Solver, solver_in
-from .steps import advance, aim_further, factorise, penalise, recentre, restart, solve
-from .sweep import EVERYTHING, NO_HESSIAN, PENALTY, sweep
+from ..._jit.compile import inlined, subroutine
+from .basis import recentre, sharpen
+from .linalg import cholesky, invert
+from .state import AGAINST, BEST, LENGTH, MOVED, OBJECTIVE, STEPS, SUREST, WEAKEST, Solver
+from .steps import add_jeffreys, add_ridge, advance, aim_further, forget_steps, solve
+from .sweep import GRADIENT, HESSIAN, PENALTY, WHITENED, sweep
 
 # Steps are measured by how far they move the rows' log odds, which have no unit.
 TOLERANCE = 1e-9
-MOST_STEPS = 500
+MOST_STEPS = 1000
+#: Below this share of a column, the rounding of the Hessian shows in the standard errors.
+WEAK = 1e-6
 # A full step that moves no row this far lowers the loss, and proves that the maximum exists.
 _SHORT = 0.5
 _LEAP = 1e5
-_HIGH_LEVERAGE = 1 / 3
-# From this many coefficients on, and steps this short, it pays to reuse a Hessian.
-_DEAR_HESSIAN, _NEAR = 80, 0.3
+# Steps this short may be rounding, if they shrink no further.
+_NOISE = 1e-6
 
 
 @subroutine
-def derivatives(rows: Any, solver: Solver) -> tuple[float, bool]:
-    """Sweep and factorise. Returns the objective, and whether the Hessian is regular."""
+def newton(rows: Any, solver: Solver, tolerance: float, most_steps: int, worst: float) -> Status:
+    """Minimise from `solver.coef`, unless the objective there is above `worst`.
+
+    The point that it leaves is one that it has checked.
+    """
+    model, notes = solver.model, solver.notes
+    may_separate = not (model.jeffreys or model.has_ridge or model.has_held)
+    is_full = was_regular = is_drifting = False
+    shortest, stalls, retreats = math.inf, 0, 0
+    forget_steps(solver)
+    for count in range(most_steps):
+        derivatives(rows, solver)
+        if count == 0 and not notes[OBJECTIVE] < worst:
+            return Status.NOT_FINITE
+        if is_full and may_separate:
+            is_drifting = _drifts(solver)
+            if is_drifting and solver.sums[AGAINST] < STANDSTILL and _separates(rows, solver):
+                return Status.SEPARATED if was_regular else Status.SINGULAR
+
+        is_regular, moved = notes[WEAKEST] > 0, solver.sums[MOVED]
+        lost_rank = not is_regular and (was_regular or model.jeffreys)
+        if line_search(solver, lost_rank, retreats):
+            is_full, retreats = False, retreats + 1
+            continue
+        retreats = 0
+        if lost_rank:
+            return Status.SEPARATED if is_drifting else Status.SINGULAR
+
+        if model.jeffreys:
+            sweep(rows, solver, PENALTY)
+        solve(solver, moved < 4 * _SHORT)
+        last_move = moved if is_full else math.inf
+        is_full = not (count == 0 and aim_further(solver))
+        advance(solver, 1.0, 1.0)
+        notes[STEPS], was_regular = notes[STEPS] + 1, is_regular
+
+        length = notes[LENGTH]
+        stalls = stalls + 1 if shortest <= length < _NOISE else 0
+        shortest = min(shortest, length)
+        is_tiny = is_full and (length < tolerance or stalls > 2)
+        if is_tiny and verdict(rows, solver, last_move, max(tolerance, length)):
+            return Status.OK if is_regular else Status.SINGULAR
+    return Status.NOT_CONVERGED
+
+
+@subroutine
+def derivatives(rows: Any, solver: Solver) -> None:
+    """Sweep and factorise."""
     for attempt in range(24):
-        sweep(rows, solver, EVERYTHING)
+        sweep(rows, solver, HESSIAN)
         if attempt == 23 or not recentre(solver):
             break
-    return factorise(solver)
+    add_ridge(solver, True)
+    solver.notes[WEAKEST] = cholesky(solver.factor, solver.stride, solver.model.size)
+    if solver.model.jeffreys and solver.notes[WEAKEST] > 0:
+        find_root(rows, solver)
+        add_jeffreys(solver)
+
+
+@subroutine
+def find_root(rows: Any, solver: Solver) -> None:
+    invert(solver.factor, solver.stride, solver.model.size, solver.root)
+    if solver.notes[WEAKEST] < WEAK:
+        sweep(rows, solver, WHITENED)
+        sharpen(solver)
+        invert(solver.factor, solver.stride, solver.model.size, solver.root)
+
+
+@inlined
+def line_search(solver: Solver, lost_rank: bool, retreats: int) -> bool:
+    """Take back part of a step that went too far. Returns whether it did."""
+    moved, best = solver.sums[MOVED], solver.notes[BEST]
+    # Jeffreys' penalty is not convex, so only a tiny step is sure to lower the objective.
+    sure = 1e-4 if solver.model.jeffreys else _SHORT
+    is_lower = solver.notes[OBJECTIVE] <= best + 1e-14 * abs(best)
+    if not moved > sure or (is_lower and not lost_rank):
+        return False
+    # A far-out row can make a step look wild that is only a little too long, so begin gently.
+    advance(solver, max(1e-10, 0.25 ** (1 + retreats), min(0.5, 1 / math.sqrt(moved))), 1.0)
+    return True
+
+
+@inlined
+def verdict(rows: Any, solver: Solver, last_move: float, length: float) -> bool:
+    """Whether a step that is tiny on average moves no single row far, and so ends the fit.
+
+    A row moves by at most the root of the decrement over its variance. Failing that bound, a short
+    step before this one vouches for it, and failing that a sweep measures it.
+    """
+    decrement = (solver.notes[LENGTH] / solver.factor[0]) ** 2 if solver.factor[0] else math.inf
+    if decrement < min(1e-11, 0.01 * (1 - solver.sums[SUREST])):
+        return True
+    if last_move < max(1e-5 if solver.model.jeffreys else 5e-3, min(1e3 * length, _SHORT)):
+        return True
+    sweep(rows, solver, GRADIENT)
+    return solver.sums[MOVED] < min(100 * length, _SHORT)
+
+
+@inlined
+def _drifts(solver: Solver) -> bool:
+    """Whether a long step harmed no row, or moved only rows that count for next to nothing."""
+    is_harmless = solver.sums[AGAINST] < 100 * STANDSTILL or solver.notes[LENGTH] < 1e-3
+    return solver.sums[MOVED] > _SHORT and is_harmless
 
 
 @subroutine
@@ -43,105 +142,9 @@ def _separates(rows: Any, solver: Solver) -> bool:
     step was only shedding rows that lie far out.
     """
     advance(solver, 1.0, _LEAP)
-    _, regular = derivatives(rows, solver)
+    derivatives(rows, solver)
     advance(solver, 1.0, 1.0)
-    return not regular
-
-
-@subroutine
-def _coast(rows: Any, solver: Solver, length: float, best: float, tolerance: float) -> float:
-    """Take cheap steps with the old Hessian while they shrink fast. Returns the last objective.
-
-    Only a fresh Hessian can end the fit, and so few steps cannot disguise a drift as convergence.
-    """
-    for _ in range(8):
-        sweep(rows, solver, NO_HESSIAN)
-        objective = penalise(solver, False)
-        if solver.sums[MOVED] > _SHORT and not objective <= best:
-            break
-        best, shorter = objective, solve(solver, False)
-        advance(solver, 1.0, 1.0)
-        rate, length = shorter / length, shorter
-        if not rate < 0.3 or rate * length < tolerance / 2:
-            break
-    return best
-
-
-@subroutine
-def newton(
-    rows: Any, solver: Solver, tolerance: float, most_steps: int
-) -> tuple[Status, int, float]:
-    """Minimise from `solver.coef`, with `solver.step` zero. Returns status, steps and objective."""
-    model = solver.model
-    may_separate = not model.firth and model.l2 == 0 and model.held < 0
-    may_coast = not model.firth and model.size >= _DEAR_HESSIAN
-    # Firth's objective is not convex, so only a tiny step is sure to lower it.
-    sure_descent = 1e-4 if model.firth else _SHORT
-    best, steps = math.inf, 0
-    full_step = was_regular = drifting = probed = False
-    for _ in range(most_steps):
-        objective, regular = derivatives(rows, solver)
-        moved, against = solver.sums[MOVED], solver.sums[AGAINST]
-        if steps == 0 and not math.isfinite(objective):
-            return Status.NOT_FINITE, steps, objective
-
-        # A long step that harms no row may be separation. The probe spoils the sums.
-        if full_step and may_separate and not probed:
-            drifting = moved > _SHORT and against < 100 * STANDSTILL
-            if drifting and against < STANDSTILL:
-                if _separates(rows, solver):
-                    return (Status.SEPARATED if was_regular else Status.SINGULAR), steps, objective
-                probed = True
-                continue
-        probed = False
-
-        # Line search: take back part of a step that went too far.
-        lost_rank = not regular and (was_regular or model.firth)
-        if moved > sure_descent and (lost_rank or not objective <= best):
-            advance(solver, max(1e-10, min(0.5, 1 / math.sqrt(moved))), 1.0)
-            full_step = False
-            continue
-        if lost_rank:
-            return (Status.SEPARATED if drifting else Status.SINGULAR), steps, objective
-
-        # Solve, and step.
-        if model.firth:
-            sweep(rows, solver, PENALTY)
-        length = solve(solver, moved < 4 * _SHORT)
-        stretched = steps == 0 and aim_further(solver, length)
-        advance(solver, 1.0, 1.0)
-        best, steps, was_regular = objective, steps + 1, regular
-
-        # Stop only after a full, short step, which proves that the maximum exists.
-        settled = moved < 100 * tolerance or (length < tolerance and moved < _SHORT / 10)
-        if full_step and settled:
-            return (Status.OK if regular else Status.SINGULAR), steps, objective
-        full_step = not stretched
-        if may_coast and regular and tolerance < length < _NEAR:
-            best = _coast(rows, solver, length, best, tolerance)
-    return Status.NOT_CONVERGED, steps, best
-
-
-@subroutine
-def search(
-    rows: Any, solver: Solver, tolerance: float, most_steps: int
-) -> tuple[Status, int, float]:
-    """`newton`, with a second start where Firth's objective may have several minima.
-
-    The penalty rewards leaving a far-out row uncertain, which can trap the fit near zero. So if a
-    row ends with a high leverage, approach from the side of the unpenalised fit too.
-    """
-    model = solver.model
-    status, steps, objective = newton(rows, solver, tolerance, most_steps)
-    if not (model.firth and status == Status.OK and solver.penalty[LEVERAGE] > _HIGH_LEVERAGE):
-        return status, steps, objective
-    restart(solver, solver.coef, solver.kept)
-    unpenalised = Model(model.size, model.intercept, False, 0.0, model.held)
-    newton(rows, solver_in(solver.memory, unpenalised), 1e-2, 20)
-    restart(solver, solver.base, solver.coef)
-    second = newton(rows, solver, tolerance, most_steps)
-    if second[0] == Status.OK and second[2] < objective + 1e-9:
-        return second[0], steps + second[1], second[2]
-    restart(solver, solver.kept, solver.coef)
-    status, _, objective = newton(rows, solver, tolerance, most_steps)
-    return status, steps, objective
+    if solver.notes[WEAKEST] == 0:
+        return True
+    derivatives(rows, solver)
+    return False

@@ -7,11 +7,21 @@ to right in any layout.
 import functools
 from typing import Any
 
-from ..._jit.arrays import Array, stride_of
 from ..._jit.compile import Function, inlined, subroutine
 from ..._jit.kernel import Kernel
 from ..._jit.lanes import LANES, WIDTH, Lanes, fma, only, splat, where, widen
-from ..._jit.memory import Pointer, at, load, load_every, load_until, stack, store, store_until
+from ..._jit.memory import (
+    LINE,
+    Pointer,
+    at,
+    load,
+    load_every,
+    load_until,
+    prefetch,
+    stack,
+    store,
+    store_until,
+)
 from ..._jit.shuffles import total
 from ..._jit.squares import add_products
 from ..columns import Matrix, prefetch_square, rows_from
@@ -41,12 +51,19 @@ def predictor(finish: Function) -> Kernel:
     """A task is HEIGHT rows. A product or an offset that is not finite is a flaw."""
 
     def predict(
-        worker: int, first: int, last: int, X: Array, coef: Array, offset: Any, out: Array
+        _: Pointer,
+        first: int,
+        last: int,
+        X: Matrix,
+        shape: Any,
+        coef: Pointer,
+        offset: Any,
+        out: Pointer,
     ) -> bool:
-        n, sums, probe = X.shape[0], stack(HEIGHT), splat(0.0, LANES)
+        (n, width), sums, probe = shape, stack(HEIGHT), splat(0.0, LANES)
         for start in range(first * HEIGHT, last * HEIGHT, HEIGHT):
             count = min(HEIGHT, n - start)
-            _multiply(X, start, count, coef, sums)
+            multiply(rows_from(X, start), count, width, coef, sums)
             for i in range(0, count, LANES):
                 value = load(sums, i, LANES)
                 probe = fma(value, 0.0, probe)  # stays zero while all is finite
@@ -60,26 +77,29 @@ def predictor(finish: Function) -> Kernel:
 
 
 @subroutine
-def _multiply(X: Array, first: int, count: int, coef: Array, sums: Pointer) -> None:
-    """Any extra coefficient is the intercept."""
-    matrix = rows_from(Matrix(X.data, stride_of(X, 0), stride_of(X, 1)), first)
-    width, intercept = X.shape[1], coef.shape[0] - X.shape[1]
+def multiply(X: Matrix, count: int, width: int, coef: Pointer, sums: Pointer) -> None:
+    """`coef` has an intercept, and then the slopes."""
     for i in range(0, count, LANES):
-        store(sums, i, splat(coef[0] if intercept else 0.0, LANES))
-    if matrix.row_stride == 1:
-        _add_columns(matrix, count, width, at(coef, intercept), sums)
+        store(sums, i, splat(coef[0], LANES))
+    if X.row_stride == 1:
+        add_columns(X, count, width, at(coef, 1), sums, 0)
     else:
-        _add_rows(matrix, count, width, at(coef, intercept), sums)
+        _add_rows(X, count, width, at(coef, 1), sums)
 
 
 @inlined
-def _add_columns(X: Matrix, count: int, width: int, slopes: Pointer, sums: Pointer) -> None:
+def add_columns(
+    X: Matrix, count: int, width: int, slopes: Pointer, sums: Pointer, ahead: int
+) -> None:
+    """The values that lie `ahead` of those read are fetched meanwhile."""
     for left in range(0, width, _STREAMS):
         for i in range(0, count, LANES):
             result = load(sums, i, LANES)
             for j in range(left, min(left + _STREAMS, width)):
                 x = widen(load_until(at(X.memory, j * X.column_stride), i, count))
                 result = fma(x, slopes[j], result)
+                for k in range(0, LANES if ahead else 0, LINE):
+                    prefetch(X.memory, j * X.column_stride + i + k + ahead)
             store(sums, i, result)
 
 

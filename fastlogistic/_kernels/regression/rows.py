@@ -1,37 +1,81 @@
-"""The data of one regression, and what is found out about them before the solver starts."""
+"""The data of one regression, or of several side by side, as compiled code sees them."""
 
-import math
 from typing import NamedTuple
 
-from ..._formulas.scaling import unit_for
 from ..._jit.compile import inlined
 from ..._jit.entry import routine
-from ..._jit.lanes import LANES, Lanes, fma, splat
+from ..._jit.lanes import LANES, Lanes, fma, maximum, splat, where
 from ..._jit.memory import Pointer, at, load_until
-from ..._jit.shuffles import total
-from ..columns import Matrix
+from ..._jit.shuffles import largest, total
 from ..sources import load_weights
-from .state import STALE_STEP, STALE_TILE, Solver
+from .state import FAILURES, LARGEST_OFFSET, MEAN_OFFSET, SUCCESSES
 
-#: The weight of successes and of failures, and the weighted sum of offsets.
-Tally = tuple[float, float, float]
-_ROWS_FOR_A_FRAME = 8
+
+class Design(NamedTuple):
+    """X, of any dtype. Only the part at `read` knows which."""
+
+    memory: Pointer
+    itemsize: int
+    #: In values, to the next row, column and fit.
+    strides: tuple[int, int, int]
+    read: int
+
+
+class Vector(NamedTuple):
+    """A double for each row. The next fit's lie `stride` further on."""
+
+    values: Pointer
+    stride: int
+    is_given: bool
 
 
 class Rows(NamedTuple):
-    X: Matrix
+    X: Design
+    #: The length of the vectors: for fits side by side, WIDTH times the number of rows.
     size: int
-    y: Pointer
-    weights: Pointer
-    offsets: Pointer
-    has_weights: bool
-    has_offsets: bool
+    #: How many fits there are from this one on.
+    fits: int
+    #: Each row's share of successes.
+    y: Vector
+    #: The product of all weights and the trials.
+    weights: Vector
+    offsets: Vector
+    #: How many independent observations a row stands for.
+    counts: Vector
+    #: Receives what a visitor has to say of each row.
+    out: Vector
+    #: The addresses of the sweep, and of any visitor.
+    sweep: int
+    visit: int
 
 
 @inlined
-def row_weights(rows: Rows, index: int, end: int) -> Lanes:
-    if rows.has_weights:
-        return load_until(rows.weights, index, end)
+def _later(vector: Vector, fit: int) -> Vector:
+    return Vector(at(vector.values, fit * vector.stride), vector.stride, vector.is_given)
+
+
+@inlined
+def rows_of_fit(rows: Rows, fit: int) -> Rows:
+    X = rows.X
+    return Rows(
+        Design(at(X.memory, fit * X.strides[2] * X.itemsize), X.itemsize, X.strides, X.read),
+        rows.size,
+        rows.fits - fit,
+        _later(rows.y, fit),
+        _later(rows.weights, fit),
+        _later(rows.offsets, fit),
+        _later(rows.counts, fit),
+        _later(rows.out, fit),
+        rows.sweep,
+        rows.visit,
+    )
+
+
+@inlined
+def weights_at(vector: Vector, index: int, end: int) -> Lanes:
+    """Ones if none are given, and zeros from `end` on."""
+    if vector.is_given:
+        return load_until(vector.values, index, end)
     return load_weights(None, index, end, splat(0.0, LANES))
 
 
@@ -46,34 +90,15 @@ def is_binary(y: Pointer, count: int) -> bool:
 
 
 @routine
-def tally(rows: Rows) -> Tally:
-    successes = failures = offsets = splat(0.0, LANES)
+def tally(rows: Rows, notes: Pointer) -> None:
+    """Note the weight of each outcome, and the size of the offsets."""
+    successes = failures = offsets = furthest = splat(0.0, LANES)
     for i in range(0, rows.size, LANES):
-        y = load_until(rows.y, i, rows.size)
-        weight = row_weights(rows, i, rows.size)
-        if rows.has_offsets:
-            offsets = fma(weight, load_until(rows.offsets, i, rows.size), offsets)
+        y, weight = load_until(rows.y.values, i, rows.size), weights_at(rows.weights, i, rows.size)
+        if rows.offsets.is_given:
+            offset = where(weight > 0, load_until(rows.offsets.values, i, rows.size), 0.0)
+            offsets, furthest = fma(weight, offset, offsets), maximum(abs(offset), furthest)
         successes, failures = fma(weight, y, successes), fma(weight, 1 - y, failures)
-    return total(successes), total(failures), total(offsets)
-
-
-@routine
-def choose_frame(rows: Rows, solver: Solver) -> None:
-    """Take units and centres from a few rows. `recentre` mends a centre that proves poor."""
-    model = solver.model
-    spacing = 1 + rows.size // _ROWS_FOR_A_FRAME
-    solver.unit[0], solver.centre[0] = 1.0, 0.0
-    for j in range(model.intercept, model.size):
-        column = at(rows.X.memory, (j - model.intercept) * rows.X.column_stride)
-        size = mean = 0.0
-        i = seen = 0
-        while i < rows.size:
-            if not rows.has_weights or rows.weights[i] > 0:
-                x = float(column[i * rows.X.row_stride])
-                seen += 1
-                size, mean = max(size, abs(x)), mean + (x / seen - mean / seen)
-            i += spacing if size > 0 else 1
-        size = max(size, math.sqrt(model.l2))
-        solver.unit[j] = 1.0 if 1e-30 < size < 1e30 or size == 0 else unit_for(size)
-        solver.centre[j] = mean * solver.unit[j] if model.intercept else 0.0
-    solver.notes[STALE_TILE] = solver.notes[STALE_STEP] = True
+    notes[SUCCESSES], notes[FAILURES] = total(successes, notes), total(failures, notes)
+    notes[MEAN_OFFSET] = total(offsets, notes) / (notes[SUCCESSES] + notes[FAILURES])
+    notes[LARGEST_OFFSET] = largest(furthest, notes)

@@ -1,195 +1,227 @@
 """The solver's work on vectors and matrices. Python and compiled code call the same routines."""
 
 import math
+from typing import Any
 
-from ..._formulas.status import Status
-from ..._jit.compile import subroutine
-from ..._jit.entry import routine
+from numba import types
+
+from ..._formulas import elementary
+from ..._jit.compile import generic, inlined, subroutine
+from ..._jit.lanes import Lanes, maximum, minimum, sqrt, where
 from ..._jit.memory import Pointer, at
-from .linalg import cholesky, dot, invert, solve_lower, solve_upper
-from .rows import Tally
+from .linalg import cholesky, dot, solve_lower, solve_lower_and_upper, solve_upper
 from .state import (
+    BEST,
+    FAILURES,
     HEADER,
-    LEVERAGE,
+    LARGEST_OFFSET,
+    LENGTH,
     LOSS,
+    MEAN_OFFSET,
     NULL_SHARE,
-    STALE_STEP,
-    STALE_TILE,
+    OBJECTIVE,
+    OFFSET_SHARE,
+    SCORE,
+    SLOPE,
+    SPREAD,
+    SUCCESSES,
+    VAGUEST,
     Solver,
+    step,
 )
 
 
-@routine
-def start(solver: Solver, counts: Tally) -> int:
-    """Set the coefficients to those of the intercept alone, or say why there can be no fit."""
-    successes, failures, offsets = counts
-    model, weight = solver.model, successes + failures
-    for j in range(solver.stride):
-        solver.coef[j] = solver.base[j] = solver.step[j] = 0.0
-    solver.notes[NULL_SHARE] = successes / weight if model.intercept and offsets == 0 else 0.0
-    if not math.isfinite(weight + offsets):
-        return Status.NOT_FINITE.value
-    if weight == 0 or (successes * failures == 0 and model.intercept and not model.firth):
-        return Status.DEGENERATE.value
-    if model.intercept:
-        prior = 0.0 if successes * failures > 0 else 0.5
-        solver.coef[0] = math.log((successes + prior) / (failures + prior)) - offsets / weight
-    return Status.OK.value
+@generic
+def _log(x: Any) -> Any:
+    return (lambda x: math.log(x)) if x == types.float64 else lambda x: elementary.log(x)
 
 
-@routine
-def recentre(solver: Solver) -> bool:
-    """Centre on the weighted means if a column is mostly its mean. Returns whether any moved."""
-    model, stride, hessian = solver.model, solver.stride, at(solver.sums, HEADER)
-    if model.l2 > 0 and not model.intercept:
-        return False  # the first coefficient is penalised, so it cannot absorb a shift
-    needed = False
-    for j in range(1, model.size):
-        shift = solver.spare[j] = (
-            solver.centre[j] + hessian[j * stride] / hessian[0]
-        ) - solver.centre[j]
-        needed |= shift * hessian[j * stride] > 0.99 * hessian[j * stride + j]
-    if needed:
-        for j in range(1, model.size):
-            solver.centre[j] += solver.spare[j]
-            for vector in (solver.coef, solver.base, solver.step, solver.kept):
-                vector[0] += solver.spare[j] * vector[j]
-        solver.notes[STALE_TILE] = solver.notes[STALE_STEP] = True
-    return needed
+@step
+def start(solver: Solver) -> None:
+    """Set the coefficients to those of the intercept alone."""
+    notes = solver.notes
+    successes, failures = notes[SUCCESSES], notes[FAILURES]
+    for j in range(solver.model.size):
+        solver.coef[j] = 0.0
+    notes[NULL_SHARE] = 0.0
+    if solver.model.intercept:
+        prior = where(minimum(successes, failures) > 0, 0.0, 0.5)
+        log_odds = _log(successes + prior) - _log(failures + prior)
+        solver.coef[0] = log_odds - notes[MEAN_OFFSET] * notes[OFFSET_SHARE]
+        notes[NULL_SHARE] = where(
+            notes[LARGEST_OFFSET] > 0, 0.0, successes / (successes + failures)
+        )
 
 
-@routine
-def penalise(solver: Solver, with_hessian: bool) -> float:
-    """Add the L2 penalty to what a sweep found. Returns the objective."""
-    model, stride, hessian = solver.model, solver.stride, at(solver.sums, HEADER)
-    objective, gradient = solver.sums[LOSS], at(hessian, model.size * stride if with_hessian else 0)
-    for i in range(model.size):
-        solver.gradient[i] = gradient[i]
-        if model.l2 > 0 and i >= model.intercept:
-            ridge = model.l2 * solver.unit[i] * solver.unit[i]
-            hessian[i * stride + i] += ridge if with_hessian else 0.0
-            solver.gradient[i] -= ridge * solver.coef[i]
-            objective += ridge * solver.coef[i] ** 2 / 2
-        if not hessian[i * stride + i] < math.inf:
-            objective = math.nan
-    return objective
+@step
+def forget_steps(solver: Solver) -> None:
+    """Make `coef` a fresh start."""
+    for j in range(solver.model.size):
+        solver.base[j], solver.step[j], solver.whitened_step[j] = solver.coef[j], 0.0, 0.0
+        solver.last_penalty[j] = 0.0
+        for k in range(solver.model.size if solver.model.jeffreys else 0):
+            solver.curvature[j * solver.stride + k] = 0.0
+    solver.notes[BEST] = math.inf
 
 
-@routine
-def factorise(solver: Solver) -> tuple[float, bool]:
-    """Factor the Hessian. Returns the objective, and whether the Hessian is regular."""
-    model, stride, hessian = solver.model, solver.stride, at(solver.sums, HEADER)
-    objective = penalise(solver, True)
-    for i in range(model.size):
-        for j in range(i + 1):
-            solver.factor[i * stride + j] = hessian[i * stride + j]
-    regular = cholesky(at(solver.factor, 0), stride, model.size)
-    if model.firth and regular:
-        invert(at(solver.factor, 0), stride, model.size, at(solver.root, 0))
-        for i in range(model.size):
-            objective += math.log(solver.factor[i * stride + i] * solver.unit[i])
-    return objective, regular
+@step
+def add_ridge(solver: Solver, with_hessian: bool) -> None:
+    """From a sweep's sums to the objective, its gradient, and any Hessian in `factor`."""
+    size, stride, hessian = solver.model.size, solver.stride, at(solver.sums, HEADER)
+    objective, gradient = solver.sums[LOSS], at(hessian, size * stride if with_hessian else 0)
+    for i in range(size):
+        ridge = solver.ridge[i] * solver.unit[i] * solver.unit[i]
+        solver.gradient[i] = gradient[i] - ridge * solver.coef[i]
+        objective += ridge * solver.coef[i] * solver.coef[i] * 0.5
+        if with_hessian:
+            for j in range(i):
+                solver.factor[i * stride + j] = hessian[i * stride + j]
+            solver.factor[i * stride + i] = hessian[i * stride + i] + ridge
+            objective += 0 * hessian[i * stride + i]  # NaN if that overflowed
+    solver.notes[OBJECTIVE] = objective
+
+
+@step
+def add_jeffreys(solver: Solver) -> None:
+    for i in range(solver.model.size):
+        solver.notes[OBJECTIVE] += _log(solver.factor[i * solver.stride + i] * solver.unit[i])
+
+
+@step
+def solve(solver: Solver, learn: bool) -> None:
+    """Set `step` to Newton's. With `learn`, the last step was short enough to tell a curvature."""
+    model, stride, notes = solver.model, solver.stride, solver.notes
+    size, factor, direction, miss = model.size, solver.factor, solver.step, solver.spare
+    penalty = at(solver.extra, HEADER)
+    for j in range(size):
+        solver.base[j], direction[j] = solver.coef[j], solver.gradient[j]
+        if model.jeffreys:
+            direction[j], miss[j] = direction[j] + penalty[j], solver.last_penalty[j] - penalty[j]
+            solver.last_penalty[j] = penalty[j]
+    solve_lower(factor, stride, 0, size, direction)
+    notes[BEST], notes[SCORE] = notes[OBJECTIVE], dot(direction, direction, size)
+    if model.jeffreys:
+        solve_lower(factor, stride, 0, size, miss)
+    if model.has_held:
+        leave_held(solver, direction, miss)
+    decrement = dot(direction, direction, size)
+    if model.jeffreys:
+        _bend(solver, direction, miss, learn)
+        decrement = maximum(decrement, dot(direction, direction, size))
+    for j in range(size):
+        solver.whitened_step[j] = direction[j]
+    solve_upper(factor, stride, size, direction)
+    for j in range(size - 1 if model.has_held else -1, -1, -1):
+        # With a nearly singular Hessian, rounding would let a held coefficient drift.
+        others = dot(solver.centre, direction, size if j == 0 else 0)
+        direction[j] = where(solver.held[j] > 0, others, direction[j])
+    notes[LENGTH] = sqrt(decrement) * factor[0]
+
+
+@generic
+def leave_held(solver: Any, direction: Any, miss: Any) -> Any:
+    """Take from two whitened gradients what would move a held coefficient."""
+
+    def project(solver: Solver, direction: Pointer, miss: Pointer) -> None:
+        size, stride, count = solver.model.size, solver.stride, 0
+        for held in range(size):
+            if solver.held[held]:
+                normal = at(solver.scratch, count * stride)
+                for j in range(size):
+                    normal[j] = (j == held) - (solver.centre[j] if held == 0 else 0.0)
+                solve_lower(solver.factor, stride, 0, size, normal)
+                for earlier in range(count):
+                    _remove(normal, at(solver.scratch, earlier * stride), size)
+                along, count = _remove(direction, normal, size), count + 1
+                _remove(miss, normal, size)
+                if count == 1:
+                    solver.notes[SLOPE] = -along / solver.unit[held]
+                    solver.notes[SPREAD] = math.sqrt(dot(normal, normal, size)) * solver.unit[held]
+                    share = 1 / (dot(normal, normal, size) * solver.unit[held])
+                    for j in range(size):
+                        solver.tangent[j] = share * normal[j]
+                    solve_upper(solver.factor, stride, size, solver.tangent)
+
+    return project if direction.dtype == types.float64 else lambda solver, direction, miss: None
 
 
 @subroutine
-def _add_penalty_curvature(solver: Solver, learn: bool) -> None:
-    """Refactor with the curvature of Firth's penalty, learnt by symmetric rank-one updates.
+def _remove(x: Pointer, normal: Pointer, size: int) -> float:
+    along = dot(x, normal, size) / max(dot(normal, normal, size), 1e-300)
+    for j in range(size):
+        x[j] -= along * normal[j]
+    return along
+
+
+@inlined
+def _bend(solver: Solver, direction: Pointer, miss: Pointer, learn: bool) -> None:
+    """Correct a whitened step for the penalty's curvature, learnt by symmetric rank-one updates.
 
     Without it, convergence is linear, and slowest where the data are separated.
     """
-    size, stride, hessian = solver.model.size, solver.stride, at(solver.sums, HEADER)
-    miss, along = solver.spare, 0.0
-    if learn:
-        for i in range(size):
-            expected = dot(at(solver.curvature, i * stride), solver.step, size)
-            miss[i] = solver.last_pull[i] - solver.pull[i] - expected
-        along = dot(miss, solver.step, size)
-    gain = 1 / along if along != 0 else 0.0
-    for attempt in range(2):
-        for i in range(size):
-            for j in range(size):
-                place = i * stride + j
-                learnt = solver.curvature[place] + gain * miss[i] * miss[j]
-                solver.curvature[place] = learnt if learn and attempt == 0 else 0.0
-                solver.factor[place] = hessian[place] + solver.curvature[place]
-        if cholesky(at(solver.factor, 0), stride, size):
-            return
+    size, stride, last, bent = (
+        solver.model.size,
+        solver.stride,
+        solver.whitened_step,
+        solver.scratch,
+    )
+    for i in range(size):
+        miss[i] -= dot(at(solver.curvature, i * stride), last, size)
+    along, squared = dot(miss, last, size), dot(last, last, size)
+    # A step as small as rounding teaches nothing, nor does a miss at right angles to it.
+    is_telling = (squared > 1e-22) & (along * along > 1e-6 * squared * dot(miss, miss, size))
+    gain = where(is_telling, 1 / along, 0.0)
+    for i in range(size):
+        for j in range(size):
+            learnt = solver.curvature[i * stride + j] + gain * miss[i] * miss[j]
+            solver.curvature[i * stride + j] = where(learn, learnt, 0.0)
+            bent[i * stride + j] = solver.curvature[i * stride + j] + (1.0 if i == j else 0.0)
+    for i in range(size):
+        miss[i] = direction[i]
+    is_convex = cholesky(bent, stride, size) > 0
+    solve_lower_and_upper(bent, stride, size, miss)
+    # Where the objective is not convex, plain steps crawl, so each doubles the last.
+    longer = sqrt(maximum(4 * squared / dot(direction, direction, size), 1.0))
+    for i in range(size):
+        direction[i] = where(is_convex, miss[i], direction[i] * minimum(longer, 1e6))
+        for j in range(size):
+            solver.curvature[i * stride + j] = where(
+                is_convex, solver.curvature[i * stride + j], 0.0
+            )
 
 
-@routine
-def solve(solver: Solver, short_step: bool) -> float:
-    """Set `step` to Newton's. Returns its root mean square change of the log odds."""
-    model, stride = solver.model, solver.stride
-    factor, step, normal = at(solver.factor, 0), at(solver.step, 0), at(solver.spare, 0)
-    if model.firth:
-        _add_penalty_curvature(solver, short_step and not solver.notes[STALE_STEP])
-        solver.notes[STALE_STEP] = False
-    for j in range(model.size):
-        solver.base[j], solver.last_pull[j] = solver.coef[j], solver.pull[j]
-        step[j] = solver.gradient[j] + (solver.pull[j] if model.firth else 0.0)
-    solve_lower(factor, stride, model.size, step)
-    if model.held >= 0:
-        for j in range(model.size):
-            normal[j] = (j == model.held) - (solver.centre[j] if model.held == 0 else 0.0)
-        solve_lower(factor, stride, model.size, normal)
-        forbidden = dot(normal, step, model.size) / max(dot(normal, normal, model.size), 1e-300)
-        for j in range(model.size):
-            step[j] -= forbidden * normal[j]
-    decrement = dot(step, step, model.size)
-    solve_upper(factor, stride, model.size, step)
-    if model.held >= 0:
-        # With a nearly singular Hessian, rounding would let the held coefficient drift.
-        step[model.held] = 0.0
-        if model.held == 0:
-            step[0] = dot(solver.centre, step, model.size)
-    return math.sqrt(decrement) * factor[0]
-
-
-@routine
-def aim_further(solver: Solver, length: float) -> bool:
+@step
+def aim_further(solver: Solver) -> Lanes:
     """Turn the first step from zero slopes into Fisher's discriminant. Returns whether it did.
 
     That is where normal columns have their maximum, and Newton's step falls short of it.
     """
     share, solver.notes[NULL_SHARE] = solver.notes[NULL_SHARE], 0.0
-    explained = length * length * share * (1 - share)
-    # Rows far out give Firth's objective several minima, and a longer step could pass the nearest.
-    far_out = solver.model.firth and solver.penalty[LEVERAGE] > 0.15
-    if far_out or not 0.01 < explained < 0.6:
-        return False
+    squared = solver.notes[LENGTH] * solver.notes[LENGTH]
+    explained = squared * share * (1 - share)
+    helps = (explained > 0.01) & (explained < 0.6)
+    if solver.model.jeffreys:
+        # Rows far out give the objective several minima, and a longer step could pass the nearest.
+        helps &= solver.extra[VAGUEST] < 0.7
+    stretch = where(helps, 1 / (1 - explained), 1.0)
     for j in range(solver.model.size):
-        solver.step[j] /= 1 - explained
-    solver.step[0] -= (0.5 - share) * length * length / (1 - explained)
-    return True
+        solver.step[j] *= stretch
+        solver.whitened_step[j] *= stretch
+    solver.step[0] -= where(helps, (0.5 - share) * squared * stretch, 0.0)
+    return helps
 
 
-@routine
-def advance(solver: Solver, shrink: float, reach: float) -> None:
+@step
+def advance(solver: Solver, shrink: Lanes, reach: float) -> None:
     """Shorten the step by `shrink`, and put the coefficients `reach` steps from their base."""
     for j in range(solver.model.size):
         solver.step[j] *= shrink
+        solver.whitened_step[j] *= shrink
         solver.coef[j] = solver.base[j] + reach * solver.step[j]
 
 
-@routine
-def restart(solver: Solver, source: Pointer, target: Pointer) -> None:
-    """Copy coefficients, and forget the steps that led here."""
+@step
+def combine(solver: Solver, target: Pointer, source: Pointer, times: float, other: Pointer) -> None:
+    """target = source + times * other"""
     for j in range(solver.model.size):
-        target[j], solver.step[j] = source[j], 0.0
-    solver.notes[STALE_STEP] = True
-
-
-@routine
-def finish(solver: Solver, coef: Pointer, se: Pointer) -> None:
-    """Give the result in the user's coordinates, and make `root` a root of its covariance."""
-    size, stride, root = solver.model.size, solver.stride, at(solver.root, 0)
-    if not solver.model.firth:
-        invert(at(solver.factor, 0), stride, size, root)
-    for j in range(size - 1, -1, -1):
-        row = at(root, j * stride)
-        shift = dot(solver.centre, solver.coef, size) if j == 0 else 0.0
-        coef[j] = (solver.coef[j] - shift) * solver.unit[j]
-        se[j] = math.sqrt(dot(row, row, size)) * solver.unit[j]
-        for k in range(j, size):
-            root[k] -= solver.centre[j] * row[k]
-            row[k] *= solver.unit[j]
+        target[j] = source[j] + times * other[j] if times else source[j]

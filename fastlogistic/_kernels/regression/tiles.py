@@ -1,65 +1,96 @@
 """A tile is some rows of X, transposed so that each column lies in order in the cache."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..._jit.compile import inlined, subroutine
+from numba import types
+
+from ..._jit.compile import generic, inlined, subroutine
 from ..._jit.lanes import LANES, WIDTH, Lanes, fma, splat
 from ..._jit.memory import LINE, Pointer, at, load, prefetch, store
+from ..._jit.parts import call
 from ..._jit.shuffles import totals
-from ..columns import Matrix, copy_columns, rows_from
-from .state import SQUARE, Solver, stride_for
+from .linalg import add_scaled
+from .rows import Rows
+from .state import SQUARE, Solver, is_side_by_side, stride_for
 
 HEIGHT = 256
 #: Columns lie this far apart: not a power of two, or they would fight for the same cache sets.
 STRIDE = HEIGHT + LINE
+_HAS_MANY_REGISTERS = WIDTH >= 8
+_SHARED, _OWN = (2 + SQUARE) * STRIDE, 3 * STRIDE
+
+
+class Tiles(NamedTuple):
+    """Aligned room for one tile that all take in turn, or, with a `spacing`, for each its own."""
+
+    memory: Pointer
+    spacing: int
+    #: Whether a tile of its own also keeps its rows' probabilities, for a second sweep.
+    keeps_rows: bool = False
 
 
 class Tile(NamedTuple):
-    variances: Pointer
     residuals: Pointer
+    #: How far the last step moved the log odds, or their variances.
+    spare: Pointer
+    #: SQUARE columns times the variances.
+    weighted: Pointer
+    variances: Pointer
     log_odds: Pointer
     #: The smaller of p and 1 - p.
     rarer: Pointer
-    #: SQUARE columns times the variances; before the Hessian is summed, room for other vectors.
-    weighted: Pointer
     columns: Pointer
 
 
 @inlined
 def tile_size(size: int) -> int:
-    """With a cache line to spare, for aligning it."""
-    return (4 + SQUARE + stride_for(size)) * STRIDE + LINE
+    return _OWN + -(-size // SQUARE) * SQUARE * STRIDE
 
 
 @inlined
-def tile_in(memory: Pointer) -> Tile:
+def tiles_size(size: int, count: int) -> int:
+    """The room for `count` tiles, with a cache line to spare for aligning them."""
+    return _SHARED + count * tile_size(size) + LINE
+
+
+@inlined
+def tile_at(tiles: Tiles, first: int) -> Tile:
+    shared = tiles.memory
+    own = at(shared, _SHARED + first // HEIGHT * tiles.spacing)
+    rows = own if tiles.keeps_rows else at(shared, _SHARED)
     return Tile(
-        at(memory, 0),
-        at(memory, STRIDE),
-        at(memory, 2 * STRIDE),
-        at(memory, 3 * STRIDE),
-        at(memory, 4 * STRIDE),
-        at(memory, (4 + SQUARE) * STRIDE),
+        shared,
+        at(shared, STRIDE),
+        at(shared, 2 * STRIDE),
+        rows,
+        at(rows, STRIDE),
+        at(rows, 2 * STRIDE),
+        at(own, _OWN),
     )
 
 
 @subroutine
-def fill(
-    tile: Tile, X: Matrix, first: int, count: int, size: int, intercept: bool, look_ahead: bool
-) -> None:
+def fill(tile: Tile, rows: Rows, first: int, count: int, solver: Solver, ahead: bool) -> None:
     """Copy `count` rows, and pad with zeros to whole lanes and whole squares."""
+    X, size, intercept = rows.X, solver.model.size, solver.model.intercept
     for i in range(0, count, LANES):
         if intercept:
             store(tile.columns, i, splat(1.0, LANES))
-        for j in range(size, stride_for(size)):
+        for j in range(size, -(-size // SQUARE) * SQUARE):
             store(tile.columns, j * STRIDE + i, splat(0.0, LANES))
-    slopes = at(tile.columns, intercept * STRIDE)
-    copy_columns(rows_from(X, first), count, size - intercept, slopes, STRIDE, look_ahead)
+    option = int(ahead)
+    if is_side_by_side(solver.coef):
+        first, count, option = first // WIDTH, count // WIDTH, rows.fits
+    source, target = (
+        at(X.memory, first * X.strides[0] * X.itemsize),
+        at(tile.columns, intercept * STRIDE),
+    )
+    call(X.read, (source, X.strides, count, size - intercept, target, STRIDE, option))
 
 
 @inlined
 def predictors(tile: Tile, i: int, solver: Solver, raw: bool) -> tuple[Lanes, Lanes]:
-    """x' coef and x' step for rows `i` on. A raw tile is brought into the solver's frame."""
+    """x' coef and x' step for rows `i` on. A raw tile is brought into the solver's basis."""
     eta = change = anchor = splat(0.0, LANES)
     for j in range(solver.model.size):
         x = load(tile.columns, j * STRIDE + i, LANES)
@@ -72,20 +103,29 @@ def predictors(tile: Tile, i: int, solver: Solver, raw: bool) -> tuple[Lanes, La
     return eta, change
 
 
-@inlined
-def leverages(tile: Tile, i: int, solver: Solver) -> Lanes:
-    """x' H^-1 x for rows `i` on. Two coordinates at a time share their loads."""
-    result, size = splat(0.0, LANES), solver.model.size
-    for j in range(size - 1, -1, -2):
-        last = before = splat(0.0, LANES)
-        for k in range(j + 1):
-            x, row = (
-                load(tile.columns, k * STRIDE + i, LANES),
-                at(solver.root, k * solver.stride),
-            )
-            last, before = fma(x, row[j], last), fma(x, row[j - 1] if j else 0.0, before)
-        result = fma(last, last, fma(before, before, result))
-    return result
+@subroutine
+def whiten(tile: Tile, count: int, solver: Solver, in_place: bool) -> None:
+    """Put each row's x' H^-1 x into `spare`, and if asked turn x into L^-1 x.
+
+    Two coordinates at a time share their loads.
+    """
+    for i in range(0, count, LANES):
+        result = splat(0.0, LANES)
+        for j in range(solver.model.size - 1, -1, -2):
+            last = before = splat(0.0, LANES)
+            for k in range(j):
+                x, row = (
+                    load(tile.columns, k * STRIDE + i, LANES),
+                    at(solver.root, k * solver.stride),
+                )
+                last, before = fma(x, row[j], last), fma(x, row[j - 1], before)
+            x = load(tile.columns, j * STRIDE + i, LANES)
+            last = fma(x, solver.root[j * solver.stride + j], last)
+            if in_place:
+                store(tile.columns, max(j - 1, 0) * STRIDE + i, before)
+                store(tile.columns, j * STRIDE + i, last)
+            result = fma(last, last, fma(before, before, result))
+        store(tile.spare, i, result)
 
 
 @inlined
@@ -98,84 +138,131 @@ def _load_square(columns: Pointer, i: int) -> tuple[Lanes, ...]:
     )
 
 
-@inlined
-def _add_scaled(sums: tuple[Lanes, ...], a: Lanes, x: tuple[Lanes, ...]) -> tuple[Lanes, ...]:
-    return (
-        fma(a, x[0], sums[0]),
-        fma(a, x[1], sums[1]),
-        fma(a, x[2], sums[2]),
-        fma(a, x[3], sums[3]),
-    )
+@generic
+def _add_totals(target: Any, index: Any, sums: Any) -> Any:
+    def of_one_fit(target: Pointer, index: int, sums: tuple[Lanes, ...]) -> None:
+        store(target, index, load(target, index, SQUARE) + totals(sums))
 
+    def side_by_side(target: Pointer, index: int, sums: tuple[Lanes, ...]) -> None:
+        for k in range(SQUARE):
+            target[index + k] += sums[k]
 
-@inlined
-def _add_totals(target: Pointer, index: int, sums: tuple[Lanes, ...]) -> None:
-    store(target, index, load(target, index, SQUARE) + totals(sums))
+    return of_one_fit if target.dtype == types.float64 else side_by_side
 
 
 @subroutine
 def add_gradient(tile: Tile, count: int, size: int, gradient: Pointer) -> None:
     zero = splat(0.0, WIDTH)
     for j in range(0, size, SQUARE):
-        sums = (zero, zero, zero, zero)
-        for i in range(0, count, WIDTH):
-            x = _load_square(at(tile.columns, j * STRIDE), i)
-            sums = _add_scaled(sums, load(tile.residuals, i, WIDTH), x)
-        _add_totals(gradient, j, sums)
+        columns, even, odd = (
+            at(tile.columns, j * STRIDE),
+            (zero, zero, zero, zero),
+            (zero, zero, zero, zero),
+        )
+        for i in range(0, count, 2 * WIDTH):
+            even = add_scaled(even, load(tile.residuals, i, WIDTH), _load_square(columns, i))
+            later = i + WIDTH
+            odd = add_scaled(odd, load(tile.residuals, later, WIDTH), _load_square(columns, later))
+        _add_totals(
+            gradient, j, (even[0] + odd[0], even[1] + odd[1], even[2] + odd[2], even[3] + odd[3])
+        )
 
 
 @subroutine
 def add_hessian(
     tile: Tile, count: int, size: int, matrix: Pointer, ahead: Pointer, upcoming: int
 ) -> None:
-    """Add X'WX square by square, sixteen sums in registers, with the gradient as row `size`.
+    """Add X'WX square by square, with the sums in registers, and the gradient as row `size`.
 
-    Memory would be idle meanwhile, so the `upcoming` values from `ahead` on are fetched bit by bit.
+    Memory would be idle meanwhile, so the `upcoming` bytes from `ahead` on are fetched bit by bit.
     """
-    zero, stride = splat(0.0, WIDTH), stride_for(size)
-    squares = stride * (stride + SQUARE) // (2 * SQUARE**2)
-    pace, fetched = 16 * WIDTH * upcoming // (2 * squares * count), 0  # in sixteenths of a value
-    for row in range(0, size + 1, SQUARE):
-        for k in range(min(SQUARE, size + 1 - row)):
-            column = at(tile.columns, (row + k) * STRIDE)
-            for i in range(0, count, LANES):
-                if row + k == size:
-                    weighted = load(tile.residuals, i, LANES)
-                else:
-                    weighted = load(column, i, LANES) * load(tile.variances, i, LANES)
-                store(tile.weighted, k * STRIDE + i, weighted)
-        for j in range(0, min(row + 1, size), SQUARE):
-            corner, columns = at(matrix, row * stride + j), at(tile.columns, j * STRIDE)
-            # A call works out only the sums that are kept: the compiler drops the others.
-            if j < row:
-                a, b, c, d = _sum_square(tile, columns, count, ahead, fetched, pace)
-                if WIDTH < 8:  # there are only sixteen registers, so take half at a time
-                    _, _, c, d = _sum_square(tile, columns, count, ahead, fetched, pace)
-            else:
-                a, b, c, d = _sum_square(tile, columns, count, ahead, fetched, pace)
-                a, b, c = (
-                    (a[0], zero, zero, zero),
-                    (b[0], b[1], zero, zero),
-                    (c[0], c[1], c[2], zero),
-                )
-            _add_totals(corner, 0, a)
-            _add_totals(corner, stride, b)
-            _add_totals(corner, 2 * stride, c)
-            _add_totals(corner, 3 * stride, d)
-            fetched += 2 * pace * count // WIDTH
+    bands = -(-size // SQUARE)
+    pace = -(-WIDTH * upcoming // (bands * (bands + 1) * count))  # bytes between two fetches
+    for band in range(bands):
+        row, own = band * SQUARE, at(ahead, band * (band + 1) * pace * count // WIDTH)
+        # The compiler drops the sums that a lower band does not need.
+        if size - row <= 2:
+            _add_band(tile, count, size, matrix, own, pace, row, 2)
+        elif size - row == 3:
+            _add_band(tile, count, size, matrix, own, pace, row, 3)
+        else:
+            _add_band(tile, count, size, matrix, own, pace, row, SQUARE)
+    if not _HAS_MANY_REGISTERS:
+        add_gradient(tile, count, size, at(matrix, size * stride_for(size)))
+
+
+@inlined
+def _add_band(
+    tile: Tile,
+    count: int,
+    size: int,
+    matrix: Pointer,
+    ahead: Pointer,
+    pace: int,
+    row: int,
+    height: int,
+) -> None:
+    """`height` rows of the Hessian: their square on the diagonal, and then those to its left."""
+    zero, stride, columns = splat(0.0, WIDTH), stride_for(size), at(tile.columns, row * STRIDE)
+    a = b = c = d = gradient = (zero, zero, zero, zero)
+    for i in range(0, count, WIDTH):
+        ahead = _fetch_two(ahead, pace)
+        x, variance = _load_square(columns, i), load(tile.variances, i, WIDTH)
+        weighted = x[0] * variance, x[1] * variance, x[2] * variance, x[3] * variance
+        a, b = add_scaled(a, weighted[0], x), add_scaled(b, weighted[1], x)
+        c, d = add_scaled(c, weighted[2], x), add_scaled(d, weighted[3], x)
+        gradient = add_scaled(gradient, load(tile.residuals, i, WIDTH), x)
+        if row:
+            store(tile.weighted, i, weighted[0])
+            store(tile.weighted, STRIDE + i, weighted[1])
+            if height > 2:
+                store(tile.weighted, 2 * STRIDE + i, weighted[2])
+            if height > 3:
+                store(tile.weighted, 3 * STRIDE + i, weighted[3])
+    corner = at(matrix, row * stride)
+    if _HAS_MANY_REGISTERS:
+        last_two = gradient[2] if height > 2 else zero, gradient[3] if height > 3 else zero
+        _add_totals(
+            matrix, size * stride + row, (gradient[0], gradient[1], last_two[0], last_two[1])
+        )
+    lower = (a[0], zero, zero, zero), (b[0], b[1], zero, zero), (c[0], c[1], c[2], zero), d
+    _add_square(at(corner, row), stride, lower, height)
+    for j in range(0, row, SQUARE):
+        columns = at(tile.columns, j * STRIDE)
+        sums = _sum_square(tile, columns, count, ahead, pace)
+        if not _HAS_MANY_REGISTERS and height > 3:  # take half at a time
+            sums = sums[:2] + _sum_square(tile, columns, count, ahead, pace)[2:]
+        _add_square(at(corner, j), stride, sums, height)
+        ahead = at(ahead, 2 * pace * count // WIDTH)
+
+
+@inlined
+def _add_square(corner: Pointer, stride: int, sums: Any, height: int) -> None:
+    """With a single column left, the second row is the gradient's, and gets only zeros."""
+    _add_totals(corner, 0, sums[0])
+    _add_totals(corner, stride, sums[1])
+    if height > 2:
+        _add_totals(corner, 2 * stride, sums[2])
+    if height > 3:
+        _add_totals(corner, 3 * stride, sums[3])
 
 
 @inlined
 def _sum_square(
-    tile: Tile, columns: Pointer, count: int, ahead: Pointer, fetched: int, pace: int
+    tile: Tile, columns: Pointer, count: int, ahead: Pointer, pace: int
 ) -> tuple[tuple[Lanes, ...], ...]:
     zero = splat(0.0, WIDTH)
     first = second = third = fourth = (zero, zero, zero, zero)
     for i in range(0, count, WIDTH):
-        prefetch(ahead, fetched >> 4)
-        prefetch(ahead, (fetched + pace) >> 4)
-        fetched += 2 * pace
+        ahead = _fetch_two(ahead, pace)
         a, x = _load_square(tile.weighted, i), _load_square(columns, i)
-        first, second = _add_scaled(first, a[0], x), _add_scaled(second, a[1], x)
-        third, fourth = _add_scaled(third, a[2], x), _add_scaled(fourth, a[3], x)
+        first, second = add_scaled(first, a[0], x), add_scaled(second, a[1], x)
+        third, fourth = add_scaled(third, a[2], x), add_scaled(fourth, a[3], x)
     return first, second, third, fourth
+
+
+@inlined
+def _fetch_two(ahead: Pointer, pace: int) -> Pointer:
+    prefetch(ahead, 0)
+    prefetch(ahead, pace)
+    return at(ahead, 2 * pace)

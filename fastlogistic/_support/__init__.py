@@ -1,0 +1,1 @@
+"""Checks, conversions and other helpers that compile nothing."""

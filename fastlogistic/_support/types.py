@@ -1,0 +1,21 @@
+"""The types of public arguments and results."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Doubles: TypeAlias = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Integers: TypeAlias = NDArray[np.int64]
+Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
+Names: TypeAlias = str | Sequence[str]
+
+
+class _Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+MatrixLike: TypeAlias = ArrayLike | _Frame

@@ -1,0 +1,5 @@
+"""Counter-based generators, and the way from a user's seed to one of their streams."""
+
+from .counter import CounterSeed
+
+__all__ = ["CounterSeed"]

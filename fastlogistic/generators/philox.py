@@ -1,0 +1,24 @@
+"""The default generator."""
+
+import numpy as np
+
+from .._formulas.philox import uniform_pair
+from .._jit.lanes import MANY_LANES
+from .._jit.memory import Pointer, store
+from .._jit.parts import Part
+from .._jit.shuffles import counting, interleave
+from .counter import CounterSeed
+
+
+def _fill(key0: int, key1: int, stream: int, first: int, count: int, buffer: Pointer) -> None:
+    done = 0
+    while done < count:
+        pair = first + done
+        even, odd = uniform_pair((key0, key1), stream, counting(pair, MANY_LANES), pair >> 32)
+        store(buffer, 2 * done, interleave(even, odd))
+        # Lanes that carried into the high word are wrong, so the next step starts with them.
+        done += min(MANY_LANES, (1 << 32) - (pair & (1 << 32) - 1))
+
+
+class Philox(CounterSeed):
+    word, fill = np.uint32, Part(_fill)

@@ -1,0 +1,50 @@
+"""From what users pass as `seed`, `stream` and `offset` to a place in a random stream."""
+
+import functools
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._kernels.sources import Uniforms
+from .._support import checks
+from .counter import CounterSeed, PlainSeed, settle_plain
+from .philox import Philox
+
+Seed: TypeAlias = "PlainSeed | CounterSeed"
+_END = 2**64
+_default = functools.lru_cache(maxsize=64)(Philox)
+
+
+def settle(seed: Seed) -> Any:
+    """A seed that gives the same draws every time that it is used."""
+    return seed if isinstance(seed, CounterSeed) else settle_plain(seed)
+
+
+def generator_of(seed: Seed) -> CounterSeed:
+    if type(seed) is int:
+        return _default(seed)
+    return seed if isinstance(seed, CounterSeed) else Philox(seed)
+
+
+def uniforms(count: int, seed: Seed, stream: Any, offset: Any) -> Uniforms:
+    stream = checks.whole("stream", stream, most=_END - 1)
+    offset = checks.whole("offset", offset, most=_END - max(count, 1))
+    return generator_of(seed).uniforms(stream, offset)
+
+
+def as_json(seed: Any) -> Any:
+    """A settled seed, as files hold it."""
+    if isinstance(seed, CounterSeed):
+        return {"generator": type(seed).__name__, "seed": as_json(seed.seed)}
+    if isinstance(seed, int):
+        return seed
+    return {name: seed.state[name] for name in ("entropy", "spawn_key", "pool_size")}
+
+
+def from_json(stored: Any) -> Any:
+    if isinstance(stored, int):
+        return stored
+    if "generator" not in stored:
+        return np.random.SeedSequence(**stored)
+    generators = {generator.__name__: generator for generator in CounterSeed.__subclasses__()}
+    return generators[stored["generator"]](from_json(stored["seed"]))
