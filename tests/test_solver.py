@@ -221,11 +221,12 @@ def test_raw_powers_of_a_year_keep_their_digits(method, route):
 
 @pytest.mark.parametrize("l2", [0, 2])
 @pytest.mark.parametrize("kind", ["plain", "by columns", "strided", "serial", "options"])
-def test_wide_fits_match_the_reference(kind, l2):
-    X, y = problem(5003, 83)
+def test_wide_fits_match_the_reference(kind, l2, monkeypatch):
+    monkeypatch.setattr(solving.large, "_DEAR_PASS", 0)
+    X, y = problem(5003, 93)
     options = {"l2": l2}
     if kind == "serial":
-        X = np.cumsum(X, axis=1) * np.geomspace(1, 100, 83)
+        X = np.cumsum(X, axis=1) * np.geomspace(1, 100, 93)
     elif kind == "options":
         X = X.astype(np.float32)
         options |= {"weights": np.arange(5003) % 3, "offset": np.sin(X[:, 0]), "intercept": False}
@@ -266,3 +267,14 @@ def test_a_fits_bits_ignore_its_neighbours_and_the_threads(method, on_one_thread
     for chosen in order, order[:3], order[:1]:
         part = on_one_thread(lambda: fl.regress_many(X[chosen], Y[chosen], method))  # noqa: B023
         assert_array_equal([part.coef, part.se], [whole.coef[chosen], whole.se[chosen]])
+
+
+@pytest.mark.parametrize(("n", "d"), [(2000, 360), (30_000, 140)])
+def test_a_wide_fit_forms_one_hessian_of_all_rows(n, d, monkeypatch):
+    rng, sweeps, sums = np.random.default_rng(n), [], solving.SharedRows.sums
+    X = rng.normal(size=(n, d))
+    monkeypatch.setattr(
+        solving.SharedRows, "sums", lambda rows, *a: sweeps.append(rows._spacing) or sums(rows, *a)
+    )
+    fl.regress(X, rng.logistic(size=n) < X[:, 0])
+    assert sweeps.count(1) == 1

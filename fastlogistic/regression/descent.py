@@ -11,7 +11,7 @@ import numpy as np
 
 from .._kernels.regression.linalg import solve_lower_and_upper
 from .._kernels.regression.newton import derivatives
-from .._kernels.regression.state import FAILURES, STEPS, SUCCESSES, WEAKEST, Solver
+from .._kernels.regression.state import FAILURES, NULL_SHARE, STEPS, SUCCESSES, WEAKEST, Solver
 
 #: The root mean square change of the log odds at which it ends.
 _TOLERANCE = 1e-8
@@ -23,6 +23,7 @@ def descend(rows: Any, solver: Solver, has_factor: bool) -> bool:
 
     With `has_factor`, `solver.factor` is that of a similar Hessian.
     """
+    solver.notes[NULL_SHARE] = 0
     ridge, weight = _ridge_and_weight(solver)
     diagonal = None if has_factor else weight * rows.mean_squares(solver) + ridge
     for _ in range(_MOST_HESSIANS):
@@ -86,7 +87,9 @@ def _until_slow(rows: Any, solver: Solver, diagonal: Any) -> bool:
             coef[:] = base + direction
             new_objective, new_gradient = evaluate()
             change = new_gradient - gradient
-            if new_objective <= objective + 1e-13 * abs(objective):
+            # Near the end, slopes tell a gain better than the objective's last digits do.
+            is_flatter = lengths[-1] < 0.1 and new_gradient @ direction < -(gradient @ direction)
+            if is_flatter or new_objective <= objective:
                 break
             # The secant's minimum along the line.
             direction *= np.clip(-(gradient @ direction) / (change @ direction), 0.01, 0.5)

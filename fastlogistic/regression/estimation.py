@@ -35,7 +35,7 @@ class Procedure:
     def problem(self, data: Data, l2: Any) -> Problem:
         """What the method minimises. `l2` is a number, or one for each fit."""
         ridges = None
-        if self.method.takes_l2 and np.any(l2):
+        if self.method.takes_l2 and np.count_nonzero(l2):
             ridges = np.multiply.outer(l2, np.arange(self.size) != self.intercept)
         return self.method.penalty(Problem(data, self.model, ridges, l2=l2))
 
@@ -56,7 +56,7 @@ class Estimates(NamedTuple):
 def procedure_for(method: Any, columns: int, intercept: int | None, l2: Any, cov: Any) -> Procedure:
     """`columns` leaves out a first intercept."""
     chosen, size = METHODS[checks.one_of("method", method, METHODS)], columns + (intercept == 0)
-    if np.any(l2) and not chosen.takes_l2:
+    if not chosen.takes_l2 and np.count_nonzero(l2):
         raise ValueError(f"l2 must be 0 with method={method!r}, which has a penalty of its own")
     if chosen.needs_intercept and intercept != 0:
         raise ValueError(f"method {method!r} needs an intercept, as the first coefficient")

@@ -43,7 +43,9 @@ _BLAS_TILES = 4
 _PARTS_AT_ONCE = 64
 _THINNING = 12
 # From this many coefficients and values on, steps without a Hessian pay.
-_DEAR_HESSIAN, _DEAR_PASS = 80, 400_000
+_DEAR_HESSIAN, _DEAR_PASS = 90, 1_500_000
+# From this many coefficients on, they do not even start with one.
+_VERY_DEAR = 360
 # A bound on the log odds' error under which a penalised fit needs no Hessian to vouch for it.
 _SURE = 1e-6
 
@@ -63,12 +65,10 @@ def solve(
     if status == Status.OK:
         is_near = not request.has_starts and _approach(rows, solver)
         solver.notes[STEPS] = 0
-        is_wide = (
-            isinstance(data, Data)
-            and model.size >= _DEAR_HESSIAN
-            and model.size * data.size >= _DEAR_PASS
-        )
-        if is_wide and not (model.jeffreys or request.has_starts):
+        if _should_descend(data, request):
+            if not is_near and wants_errors and model.size < _VERY_DEAR:
+                derivatives(rows.for_a_rough_hessian(solver), solver)
+                is_near = solver.notes[WEAKEST] > 0
             if not (is_near := descend(rows, solver, is_near)):
                 _start_again(rows, solver)
             elif not wants_errors and error_bound(rows, solver) < _SURE:
@@ -106,6 +106,13 @@ def prepared(
     rows.prepare(solver)
     fits.take_start(solver, request, fit)
     return rows, solver
+
+
+def _should_descend(data: Any, request: Request) -> bool:
+    size = request.model.size
+    if request.model.jeffreys or request.has_starts or not isinstance(data, Data):
+        return False
+    return size >= _VERY_DEAR or (size >= _DEAR_HESSIAN and size * data.size >= _DEAR_PASS)
 
 
 def _minimise(rows: Any, solver: Solver, request: Request, is_near: bool) -> Status:
@@ -201,10 +208,8 @@ class SharedRows:
             return sums[LOSS], sums[HEADER:][:size]
         n, width = X.shape
         parts, length = 16 * (1 + X.size // (1 << 28)), HEADER + 1 + width + LANES
-        coef, partials = (
-            np.r_[[0.0] * (1 - first), _users_coefficients(solver)],
-            np.zeros((parts, length)),
-        )
+        coef, partials = np.zeros(1 + width), np.zeros((parts, length))
+        coef[1 - first :] = _users_coefficients(solver)
         cuts = np.minimum(-(-np.arange(parts + 1) * n // parts // LANES) * LANES, n)
         matrix = Matrix(origin(X), *self._rows.X.strides[:2])
         args = self._rows, matrix, width, cuts, coef, partials, length

@@ -24,6 +24,8 @@ WEAK = 1e-6
 # A full step that moves no row this far lowers the loss, and proves that the maximum exists.
 _SHORT = 0.5
 _LEAP = 1e5
+# From this many coefficients on, a Hessian costs several gradients.
+_DEAR_HESSIAN = 48
 # Steps this short may be rounding, if they shrink no further.
 _NOISE = 1e-6
 
@@ -71,7 +73,25 @@ def newton(rows: Any, solver: Solver, tolerance: float, most_steps: int, worst: 
         is_tiny = is_full and (length < tolerance or stalls > 2)
         if is_tiny and verdict(rows, solver, last_move, max(tolerance, length)):
             return Status.OK if is_regular else Status.SINGULAR
+        is_convex = is_full and is_regular and not model.jeffreys
+        if is_convex and model.size >= _DEAR_HESSIAN and tolerance < length**2 < 1e-2:
+            _steps_with_old_hessian(rows, solver, tolerance)
     return Status.NOT_CONVERGED
+
+
+@subroutine
+def _steps_with_old_hessian(rows: Any, solver: Solver, tolerance: float) -> None:
+    """After a short step, these often come so near that the next Hessian is the last."""
+    for _ in range(4):
+        last = solver.notes[LENGTH]
+        sweep(rows, solver, GRADIENT)
+        if not solver.sums[MOVED] < _SHORT:
+            break
+        add_ridge(solver, False)
+        solve(solver, False)
+        advance(solver, 1.0, 1.0)
+        if 3 * solver.notes[LENGTH] ** 2 < tolerance * last:
+            break
 
 
 @subroutine
