@@ -2,7 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._jit.compile import inlined
+from .._jit.entry import origin
+from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, WIDTH, splat, widen
 from .._jit.memory import LINE, Pointer, at, load_every, load_until, prefetch, store
 from .._jit.parts import Part
@@ -15,6 +19,12 @@ class Matrix(NamedTuple):
     memory: Pointer
     row_stride: int
     column_stride: int
+
+
+def matrices_of(X: np.ndarray) -> tuple[Matrix, int]:
+    """The first matrix of one or of a stack, and the distance to the next."""
+    *between, row, column = (stride // X.itemsize for stride in X.strides)
+    return Matrix(origin(X), row, column), sum(between)
 
 
 @inlined
@@ -88,3 +98,32 @@ def read_side_by_side(
                 column[i] = source[i // WIDTH * row_stride + min(i % WIDTH, fits - 1) * fit_stride]
         for i in range(count, -(-count * WIDTH // LANES) * LANES // WIDTH):
             store(column, i * WIDTH, splat(0.0, WIDTH))
+
+
+def repeated(X: np.ndarray, times: int, more_columns: int) -> np.ndarray:
+    """One matrix or a stack, with its rows `times` over and empty columns after its own."""
+    *stack, n, width = X.shape
+    room = np.empty((*stack, width + more_columns, times * n + LANES))
+    args = *matrices_of(X), (n, width, times), room.reshape(-1), room.shape[-2:]
+    _repeat.run(len(X) if stack else 1, times * n * width / 2, args)
+    return np.swapaxes(room[..., : times * n], -1, -2)
+
+
+@Kernel
+def _repeat(
+    _: Pointer,
+    first: int,
+    last: int,
+    X: Matrix,
+    spacing: int,
+    counts: Any,
+    out: Pointer,
+    shape: Any,
+) -> None:
+    n, width, times = counts
+    for k in range(first * times, last * times):
+        matrix, copy = divmod(k, times)
+        own = Matrix(at(X.memory, matrix * spacing), X.row_stride, X.column_stride)
+        copy_columns(
+            own, n, width, at(out, matrix * shape[0] * shape[1] + copy * n), shape[1], False
+        )

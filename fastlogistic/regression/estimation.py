@@ -113,11 +113,6 @@ def estimate(procedure: Procedure, data: Data, l2: Any, keep_root: bool = False)
         coef = procedure.method.refit(data, coef)
         status = np.where((status == 0) & np.isnan(coef[:, 0]), Status.DEGENERATE, status)
         se = np.where(status[:, None], np.nan, se)
-    if problem.model.size > size:
-        # Added rows cannot stand in for a class that the user's lack.
-        is_one_class = _is_one_class(data)
-        status = np.where(is_one_class, Status.DEGENERATE, status)
-        coef, se = (np.where(status[:, None], np.nan, array) for array in (coef, se))
     return Estimates(coef, se, status, problem, solved, middle)
 
 
@@ -132,16 +127,9 @@ def losses(procedure: Procedure, data: Data, found: Estimates) -> np.ndarray:
     """Minus the log-likelihood of the user's rows."""
     if found.problem.data is data and not procedure.method.refit:
         return found.solved.field(fits.FINAL_LOSS)
-    eta = data.log_odds(found.coef)
-    terms = logcdf(eta)
-    eta *= 1 - data.y
-    terms -= eta
-    return -(terms if data.weights is None else terms * data.weights).sum(axis=1)
-
-
-def _is_one_class(data: Data) -> Any:
-    weights = 1.0 if data.weights is None else data.weights
-    successes = np.sum(data.y * weights, axis=-1)
-    return (successes == 0) | (
-        successes == (data.size if data.weights is None else data.weights.sum(axis=-1))
+    eta, weights = (
+        data.log_odds(found.coef),
+        np.ones(data.size) if data.weights is None else data.weights,
     )
+    failures = 1 - data.y if data.weights is None else (1 - data.y) * weights
+    return np.vecdot(failures, eta) - np.vecdot(weights, logcdf(eta))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._jit.entry import origin
+from .._kernels.regression.prediction import predictions
 from .._kernels.regression.rows import is_binary
 from .._support import arrays, checks
 
@@ -64,9 +65,7 @@ class Data:
 
     def log_odds(self, coef: np.ndarray) -> np.ndarray:
         """Shaped (fits, rows), for coefficients that may start with an intercept."""
-        first = coef.shape[1] - self.X.shape[-1]
-        eta = np.einsum("...ij,...j->...i", self.X, coef[:, first:])
-        eta += coef[:, :first].sum(axis=1, keepdims=True)
+        eta = predictions(self.X, coef)[0]
         return eta if self.offsets is None else np.add(eta, self.offsets, out=eta)
 
     def _taken(self, index: Any, reps: int | None) -> "Data":

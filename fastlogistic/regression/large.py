@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._formulas.status import Status
-from .._jit.entry import origin
 from .._jit.kernel import rooms_for
 from .._jit.lanes import LANES
 from .._jit.parts import Part
-from .._kernels.columns import Matrix
+from .._kernels.columns import matrices_of
 from .._kernels.regression import fits, steps
 from .._kernels.regression.basis import choose_basis
 from .._kernels.regression.fits import Request
@@ -211,7 +210,7 @@ class SharedRows:
         coef, partials = np.zeros(1 + width), np.zeros((parts, length))
         coef[1 - first :] = _users_coefficients(solver)
         cuts = np.minimum(-(-np.arange(parts + 1) * n // parts // LANES) * LANES, n)
-        matrix = Matrix(origin(X), *self._rows.X.strides[:2])
+        matrix = matrices_of(X)[0]
         args = self._rows, matrix, width, cuts, coef, partials, length
         gradient_parts.run(parts, X.size / parts / 4, args, rooms_for(parts, tiles_size(0, 1)))
         sums = partials.sum(axis=0)

@@ -81,7 +81,8 @@ def regress_many(
         name: _vectors(name, v, n) for name, v in given.items() if v is not None or name == "Y"
     }
     reps = _count_fits(matrix, l2, vectors)
-    step = WIDTH * thread_count() * (1 + VALUES_PER_THREAD // (WIDTH * (1 + n)))
+    together = WIDTH * thread_count()
+    step = together * (1 + VALUES_PER_THREAD // (WIDTH * (1 + n)))
 
     def pieces(name: str) -> Any:
         values: Any = vectors.get(name)
@@ -95,7 +96,7 @@ def regress_many(
     procedure = procedure_for(method, matrix.shape[-1], terms.intercept, l2, final_cov)
     is_profile = checked_intervals(intervals, sampled is not None) == "profile"
     if procedure.method.cost > 3:  # such methods copy X
-        step = max(WIDTH, step // procedure.size)
+        step = together * (1 + step // procedure.size // together)
     level, shape = checks.level(level), (procedure.size, reps)
     coef, se, loglik = np.empty(shape).T, np.empty(shape).T, np.empty(reps)
     status, steps = np.empty(reps, np.int8), np.empty(reps, np.int16)

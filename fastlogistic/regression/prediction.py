@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._jit.compile import Function
-from .._jit.entry import origin
-from .._kernels.columns import Matrix
-from .._kernels.regression.prediction import predictor, unchanged
-from .._kernels.regression.tiles import HEIGHT
+from .._kernels.regression.prediction import predictions, unchanged
 from .._support import labels
 from .._support.arrays import DOUBLE
 from .._support.frozen import Frozen
@@ -51,14 +48,8 @@ def linear_predictor(
     missing_allowed: bool = False,
 ) -> np.ndarray:
     """`finish` of X times the slopes, plus any intercept and offset. Each column has a name."""
-    (n, width), full = X.shape, np.zeros(1 + X.shape[1])
-    if len(coef) - width not in (0, 1) or (offset is not None and offset.shape != (n,)):
-        raise ValueError(f"X has shape {X.shape}, which does not suit {len(coef)} coefficients")
-    full[len(full) - len(coef) :], result = coef, np.empty(n, dtype)
-    matrix = Matrix(origin(X), X.strides[0] // X.itemsize, X.strides[1] // X.itemsize)
-    args = matrix, X.shape, full, None if offset is None else origin(offset), result
-    # A term takes an eighth of a nanosecond.
-    if predictor(finish).run(-(-n // HEIGHT), HEIGHT // 8 * (4 + width), args):
+    result, is_finite = predictions(X, coef, offset, finish, dtype)
+    if not is_finite:
         is_bad = np.isinf if missing_allowed else lambda values: ~np.isfinite(values)
         if offset is not None and is_bad(offset).any():
             raise ValueError(f"offset must be finite, but got {offset[is_bad(offset)][0]}")

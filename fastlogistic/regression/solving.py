@@ -25,7 +25,9 @@ from .routes import compiled_rows, side_by_side_reader
 _WORTH_SHARING = 1_500_000  # nanoseconds of one thread's work on a fit
 _LONGEST_TASK = 200_000_000
 # The last step's length. Coefficients are then right to its square, and standard errors to it.
-_QUICK_TOLERANCE = 1e-7
+_QUICK_TOLERANCE, _BATCH_TOLERANCE = 1e-7, 3e-8
+# With fewer rows, one of them may move far more than the step is long.
+_MANY_ROWS = 500
 _NOTHING = np.zeros(1)
 _FIRST = np.zeros(1, np.intp)
 
@@ -71,7 +73,9 @@ def solve(
     is_tiny = not is_shared and data.reps is not None and side_by_side.suits(n, model)
     fits = Fits.empty(data.reps or 1, size, matrices, is_tiny)
     request = request_for(model, ridges, starts, held, fits)
-    tolerance = tolerance or (_QUICK_TOLERANCE if is_large(n, model) else TOLERANCE)
+    in_a_batch = TOLERANCE if jeffreys or data.reps is None else _BATCH_TOLERANCE
+    usual = in_a_batch if n >= _MANY_ROWS else TOLERANCE
+    tolerance = tolerance or (_QUICK_TOLERANCE if is_large(n, model) else usual)
     request = request._replace(tolerance=tolerance, matrices=matrices)
     records, cost = fits.records.reshape(-1), small.cost_of_fit(n, model)
 
@@ -89,13 +93,9 @@ def solve(
     left = _FIRST if fits.reps == 1 else np.arange(fits.reps)
     if is_tiny:
         groups = math.ceil(fits.reps / WIDTH)
-        quick = request._replace(tolerance=tolerance if jeffreys else max(tolerance, 3e-8))
-        args: Any = (
-            compiled_rows(data, model, True, visit, out),
-            side_by_side_reader(),
-            quick,
-            records,
-        )
+        rows = compiled_rows(data, model, True, visit, out)
+        quick = request._replace(tolerance=max(tolerance, in_a_batch))
+        args: Any = rows, side_by_side_reader(), quick, records
         rooms = rooms_for(groups, side_by_side.room_size(n, size))
         side_by_side.fit_side_by_side.run(groups, cost * WIDTH / 4, args, rooms)
         left = np.flatnonzero(fits.records[CODE, : fits.reps])

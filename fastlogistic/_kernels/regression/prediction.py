@@ -5,9 +5,13 @@ to right in any layout.
 """
 
 import functools
+import math
 from typing import Any
 
+import numpy as np
+
 from ..._jit.compile import Function, inlined, subroutine
+from ..._jit.entry import origin
 from ..._jit.kernel import Kernel
 from ..._jit.lanes import LANES, WIDTH, Lanes, fma, only, splat, where, widen
 from ..._jit.memory import (
@@ -24,7 +28,7 @@ from ..._jit.memory import (
 )
 from ..._jit.shuffles import total
 from ..._jit.squares import add_products
-from ..columns import Matrix, prefetch_square, rows_from
+from ..columns import Matrix, matrices_of, prefetch_square, rows_from
 from .tiles import HEIGHT
 
 # So many columns are read side by side, which the CPU can still follow.
@@ -48,32 +52,64 @@ def above_half(value: Lanes) -> Lanes:
 
 @functools.cache
 def predictor(finish: Function) -> Kernel:
-    """A task is HEIGHT rows. A product or an offset that is not finite is a flaw."""
+    """A task is HEIGHT rows of one fit. A product or an offset that is not finite is a flaw.
+
+    Each fit has a row of `coef` and of `out`, and its X lies `spacing` after the last one's.
+    """
 
     def predict(
         _: Pointer,
         first: int,
         last: int,
         X: Matrix,
+        spacing: int,
         shape: Any,
         coef: Pointer,
         offset: Any,
         out: Pointer,
     ) -> bool:
         (n, width), sums, probe = shape, stack(HEIGHT), splat(0.0, LANES)
-        for start in range(first * HEIGHT, last * HEIGHT, HEIGHT):
+        for task in range(first, last):
+            fit, tile = divmod(task, -(-n // HEIGHT))
+            start, own = tile * HEIGHT, Matrix(at(X.memory, fit * spacing), X[1], X[2])
             count = min(HEIGHT, n - start)
-            multiply(rows_from(X, start), count, width, coef, sums)
+            multiply(rows_from(own, start), count, width, at(coef, fit * (1 + width)), sums)
             for i in range(0, count, LANES):
                 value = load(sums, i, LANES)
                 probe = fma(value, 0.0, probe)  # stays zero while all is finite
                 if offset is not None:
                     extra = load_until(offset, start + i, n)
                     value, probe = value + extra, fma(extra, 0.0, probe)
-                store_until(out, start + i, n, finish(value))
+                store_until(at(out, fit * n), start + i, n, finish(value))
         return total(probe) != 0
 
     return Kernel(predict, finish.__name__)
+
+
+def predictions(
+    X: np.ndarray,
+    coef: np.ndarray,
+    offset: Any = None,
+    finish: Function = unchanged,
+    dtype: Any = float,
+) -> tuple[np.ndarray, bool]:
+    """`finish` of X times the slopes, plus any intercept and offset, and whether all was finite.
+
+    `coef`, and then X too, may have a first axis of fits.
+    """
+    (*matrices, n, width), (*fits, size) = X.shape, coef.shape
+    if (
+        size - width not in (0, 1)
+        or matrices not in ([], fits)
+        or np.shape(offset) not in ((), (n,))
+    ):
+        raise ValueError(f"X has shape {X.shape}, which does not suit {size} coefficients")
+    full, result = np.zeros((*fits, 1 + width)), np.empty((*fits, n), dtype)
+    full[..., 1 + width - size :] = coef
+    offset = None if offset is None else origin(offset)
+    args = *matrices_of(X), (n, width), full.reshape(-1), offset, result.reshape(-1)
+    tasks, cost = math.prod(fits) * -(-n // HEIGHT), min(n, HEIGHT) / 8 * (4 + width)
+    return result, not predictor(finish).run(tasks, cost, args)
 
 
 @subroutine

@@ -1,11 +1,13 @@
 """FLIC and FLAC (Puhr et al. 2017), which undo Firth's pull of the mean risk towards one half."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from ..._kernels.columns import repeated
 from ..._kernels.regression import visitors
-from ..._kernels.regression.fits import CODE
+from ..._kernels.regression.fits import CODE, ONES, ZEROS
 from ..._kernels.regression.state import Model
 from ..inputs import Data
 from ..solving import Problem, rows_room, solve
@@ -25,39 +27,29 @@ def _with_new_intercept(data: Data, coef: np.ndarray) -> np.ndarray:
 
 def _with_pseudo_rows(plain: Problem) -> Problem:
     """Each row again, with half a success, Firth's leverage as weight, and 1 in a new column."""
-    data, model = plain.data, plain.model
-    n, d, batch = data.size, data.X.shape[-1], () if data.reps is None else (data.reps,)
-    leverages = rows_room(data)
+    data, n, leverages = plain.data, plain.data.size, rows_room(plain.data)
     firth = solve(with_jeffreys(plain), visit=visitors.leverages, out=leverages)
-    leverages[: firth.reps][firth.field(CODE) != 0] = 0
+    # Added rows must not stand in for a class that the user's lack.
+    is_one_class = np.minimum(firth.field(ONES), firth.field(ZEROS)) == 0
+    leverages[: firth.reps][is_one_class | (firth.field(CODE) != 0)] = 0
 
-    def twice(
-        first: np.ndarray | float, second: np.ndarray | float, lead: tuple[int, ...]
-    ) -> np.ndarray:
-        both = np.empty((*lead, 2 * n))
-        both[..., :n], both[..., n:] = first, second
+    def twice(first: Any, second: Any) -> np.ndarray:
+        both = np.empty((*max(np.shape(first), np.shape(second), key=len)[:-1], 2 * n))
+        both[..., :n], both[..., n:] = 1.0 if first is None else first, second
         return both
 
-    columns = np.empty((*data.X.shape[:-2], d + 1, 2 * n))
-    columns[..., :d, :n] = np.swapaxes(data.X, -1, -2)
-    columns[..., :d, n:], columns[..., d, :n], columns[..., d, n:] = columns[..., :d, :n], 0, 1
-    counts = 1.0 if data.counts is None else data.counts
+    X = repeated(data.X, 2, 1)
+    X[..., -1] = twice(0.0, 1.0)
     augmented = Data(
-        np.swapaxes(columns, -1, -2),
-        twice(data.y, 0.5, data.y.shape[:-1]),
-        twice(
-            1.0 if data.weights is None else data.weights,
-            leverages[: firth.reps].reshape(*batch, n),
-            batch,
-        ),
-        None
-        if data.offsets is None
-        else twice(data.offsets, data.offsets, data.offsets.shape[:-1]),
-        twice(counts, 0.0, np.shape(counts)[:-1]),
+        X,
+        twice(data.y, 0.5),
+        twice(data.weights, leverages[: data.reps] if data.reps else leverages[0]),
+        None if data.offsets is None else twice(data.offsets, data.offsets),
+        twice(data.counts, 0.0),
         data.reps,
     )
     starts = np.column_stack([firth.coef, np.zeros(firth.reps)])
-    return Problem(augmented, model._replace(size=model.size + 1), starts=starts)
+    return Problem(augmented, plain.model._replace(size=plain.model.size + 1), starts=starts)
 
 
 FLIC = Method(
