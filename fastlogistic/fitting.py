@@ -1,9 +1,8 @@
 """Estimates of loc and scale from exact data."""
 
-import functools
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, Literal, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,13 +26,18 @@ from ._kernels.estimators import ESTIMATORS
 from ._kernels.moments import extremes_of
 from ._kernels.reduction import Sample
 from ._support import arrays, checks, labels
-from ._support.frozen import Frozen, read_only
+from ._support.frozen import Frozen
+from ._support.types import Doubles, MatrixLike
 from .distribution import Logistic
 from .errors import FitError
 
+FitMethod = Literal["moments", "mle", "lmoments"]
+Axis = int | tuple[int, ...]
+Value = TypeVar("Value", float, Doubles)
+
 
 @dataclass(frozen=True, eq=False)
-class Fit(Frozen):
+class Fit(Frozen, Generic[Value]):
     """Estimates of loc and scale. From `fit(axis=...)`, all but `method` are arrays.
 
     Attributes
@@ -50,18 +54,18 @@ class Fit(Frozen):
     method : str
     """
 
-    loc: Any
-    scale: Any
-    loc_se: Any
-    scale_se: Any
-    correlation: Any
-    loglik: Any
-    n: Any
+    loc: Value
+    scale: Value
+    loc_se: Value
+    scale_se: Value
+    correlation: Value
+    loglik: Value
+    n: Value
     status: Any
     method: str
 
     @property
-    def cov(self) -> np.ndarray:
+    def cov(self) -> Doubles:
         """The covariance matrix of (loc, scale), on the last two axes."""
         se = np.stack([self.loc_se, self.scale_se], axis=-1)
         correlation = np.where(np.eye(2), 1.0, np.asarray(self.correlation)[..., None, None])
@@ -70,12 +74,12 @@ class Fit(Frozen):
     @property
     def distribution(self) -> Logistic:
         """The fitted distribution of a single fit."""
-        if np.ndim(self.loc):
+        if isinstance(self.loc, np.ndarray):
             raise ValueError("a batch has no one distribution; use Logistic(loc[i], scale[i])")
         return Logistic(self.loc, self.scale)
 
     def __repr__(self) -> str:
-        if np.ndim(self.loc):
+        if isinstance(self.loc, np.ndarray):
             failed = np.count_nonzero(self.status)
             return f"Fit(method={self.method!r}, shape={self.loc.shape}, failed={failed})"
         return (
@@ -84,15 +88,35 @@ class Fit(Frozen):
         )
 
 
+@overload
 def fit(
-    x: ArrayLike,
-    method: str = "moments",
+    x: MatrixLike,
+    method: FitMethod = ...,
     *,
-    axis: int | tuple[int, ...] | None = None,
+    axis: None = ...,
+    weights: ArrayLike | None = ...,
+    loc: float | None = ...,
+    scale: float | None = ...,
+) -> Fit[float]: ...
+@overload
+def fit(
+    x: MatrixLike,
+    method: FitMethod = ...,
+    *,
+    axis: Axis,
+    weights: ArrayLike | None = ...,
+    loc: float | None = ...,
+    scale: float | None = ...,
+) -> Fit[Doubles]: ...
+def fit(
+    x: MatrixLike,
+    method: FitMethod = "moments",
+    *,
+    axis: Axis | None = None,
     weights: ArrayLike | None = None,
     loc: float | None = None,
     scale: float | None = None,
-) -> Fit:
+) -> Fit[Any]:
     """Estimate loc and scale, with standard errors.
 
     Parameters
@@ -122,13 +146,30 @@ def fit(
     held = held_parameters(loc, scale)
     if axis is None:
         labels.refuse_pooling("x", x, "fit each with axis=0, ")
-    values = arrays.real_array("x", x)
-    axes = None if axis is None else checks.axes(axis, values.ndim)
-    frequencies = None if weights is None else _frequencies(weights, x, values.shape, axes)
-    if axes is not None and len(axes) < values.ndim:
-        return _fit_slices(values, frequencies, axes, method, held)
-    sample = Sample(values, frequencies, values.size)
-    return single_fit(fit_rows(method, (), sample, held).tolist(), method, sample)
+    batch, rows = slices_of("x", x, (arrays.real_array("x", x),), weights, axis)
+    rows = rows._replace(values=rows.values[0])
+    found = fit_rows(method, batch, rows, held)
+    return batch_fit(found, method) if batch else single_fit(found.tolist(), method, rows)
+
+
+def slices_of(
+    name: str, given: Any, values: tuple[np.ndarray, ...], weights: Any, axis: Any
+) -> tuple[tuple[int, ...], Sample]:
+    """The shape of the batch, and its rows. `values` are arrays like the user's `given`."""
+    shape = values[0].shape
+    axes = None if axis is None else checks.axes(axis, len(shape))
+    weights = None if weights is None else _frequencies(weights, name, given, shape, axes)
+    if axes is None or len(axes) == len(shape):
+        return (), Sample(values, weights, values[0].size)
+    others = [axis for axis in range(len(shape)) if axis not in axes]
+    turned = tuple([array.transpose(*others, *axes) for array in values])
+    weights = None if weights is None else weights.transpose(*others, *axes)
+    n = math.prod([shape[axis] for axis in axes])
+    return turned[0].shape[: len(others)], Sample(turned, weights, n)
+
+
+def batch_fit(found: np.ndarray, method: str) -> Fit[Any]:
+    return _fit(found, found[COUNT], found[STATUS].astype(np.int8), method)
 
 
 def held_parameters(loc: Any, scale: Any) -> Held:
@@ -142,7 +183,7 @@ def held_parameters(loc: Any, scale: Any) -> Held:
     )
 
 
-def single_fit(estimate: Any, method: str, sample: Any = None) -> Fit:
+def single_fit(estimate: Any, method: str, sample: Any = None) -> Fit[float]:
     """Wrap an estimate, or say why there is none. `sample` is the data, if still at hand."""
     count, code = estimate[COUNT], estimate[STATUS]
     if code:
@@ -152,7 +193,7 @@ def single_fit(estimate: Any, method: str, sample: Any = None) -> Fit:
     return _fit(estimate, n, Status.OK, method)
 
 
-def not_finite(sample: Any) -> str:
+def what_is_not_finite(sample: Any) -> str:
     return "NaN" if extremes_of(sample, None)[2] else "infinite values"
 
 
@@ -160,7 +201,7 @@ def _cause(status: Status, count: float, sample: Any) -> str:
     if count == math.inf:
         return "the sum of the weights overflows"
     if status == Status.NOT_FINITE:
-        return f"x holds {not_finite(sample) if sample else 'NaN or infinite values'}"
+        return f"x holds {what_is_not_finite(sample) if sample else 'NaN or infinite values'}"
     if status == Status.SINGULAR:
         return "the likelihood is flat to machine precision, so the data do not fix an estimate"
     if status == Status.NOT_CONVERGED:
@@ -176,41 +217,21 @@ def _cause(status: Status, count: float, sample: Any) -> str:
 
 
 def _frequencies(
-    given: Any, x: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None
+    given: Any, name: str, x: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None
 ) -> np.ndarray:
     weights = checks.non_negative("weights", arrays.real_array("weights", given))
     if weights.shape == shape:
-        labels.same_labels({"x": x, "weights": given})
+        labels.same_labels({name: x, "weights": given})
         return weights
     for own, axis in enumerate(axes or ()):
-        labels.same_indexes(x=labels.along(x, axis), weights=labels.along(given, own))
+        labels.same_indexes(**{name: labels.along(x, axis)}, weights=labels.along(given, own))
     if axes is None or weights.shape != tuple(shape[axis] for axis in axes):
-        raise ValueError(f"weights has shape {weights.shape}, but x has shape {shape}")
+        raise ValueError(f"weights has shape {weights.shape}, but {name} has shape {shape}")
     padded = weights[(...,) + (None,) * (len(shape) - len(axes))]
     return np.broadcast_to(np.moveaxis(padded, range(len(axes)), axes), shape)
 
 
-def _fit_slices(x: np.ndarray, weights: Any, axes: tuple[int, ...], method: str, held: Held) -> Fit:
-    order, batch, n = _slicing(x.shape, axes)
-    rows = Sample(x.transpose(order), None if weights is None else weights.transpose(order), n)
-    found = read_only(fit_rows(method, batch, rows, held))
-    return _fit(found, found[COUNT], read_only(found[STATUS].astype(np.int8)), method)
-
-
-@functools.lru_cache(maxsize=64)
-def _slicing(shape: tuple[int, ...], axes: tuple[int, ...]) -> tuple[Any, tuple[int, ...], int]:
-    """The order that puts `axes` last, the shape of the others, and the size of a slice."""
-    others = [axis for axis in range(len(shape)) if axis not in axes]
-    batch = tuple(shape[axis] for axis in others)
-    return (*others, *axes), batch, math.prod(shape[axis] for axis in axes)
-
-
-def _fit(estimate: Any, n: Any, status: Any, method: str) -> Fit:
-    """A frozen dataclass's own constructor takes longer than fitting a thousand values."""
-    result = object.__new__(Fit)
-    fields = result.__dict__
-    fields["loc"], fields["scale"] = estimate[LOC], estimate[SCALE]
-    fields["loc_se"], fields["scale_se"] = estimate[LOC_SE], estimate[SCALE_SE]
-    fields["correlation"], fields["loglik"] = estimate[CORRELATION], estimate[LOGLIK]
-    fields["n"], fields["status"], fields["method"] = n, status, method
-    return result
+def _fit(record: Any, n: Any, status: Any, method: str) -> Fit[Any]:
+    fields = LOC, SCALE, LOC_SE, SCALE_SE, CORRELATION, LOGLIK
+    loc, scale, loc_se, scale_se, correlation, loglik = (record[field] for field in fields)
+    return Fit(loc, scale, loc_se, scale_se, correlation, loglik, n, status, method)

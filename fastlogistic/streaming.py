@@ -14,7 +14,7 @@ from ._kernels.moments import safe_moments
 from ._kernels.reduction import Sample
 from ._support import arrays, labels
 from .errors import FitError
-from .fitting import Fit, not_finite, single_fit
+from .fitting import Fit, single_fit, what_is_not_finite
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,5 +115,5 @@ def _moments_of_array(x: Any) -> Moments:
 def moments_of_sample(sample: Any, name: str) -> Moments:
     summary, unit = safe_moments(sample, 0.0)
     if not math.isfinite(summary[1] + summary[3]):
-        raise FitError(f"{name} holds {not_finite(sample)}", Status.NOT_FINITE)
+        raise FitError(f"{name} holds {what_is_not_finite(sample)}", Status.NOT_FINITE)
     return Moments(summary, unit)

@@ -395,3 +395,73 @@ def test_the_columns_of_a_frame_are_not_pooled_unasked(library):
             call(frame)
     assert fl.fit(frame[["value"]]).loc == fl.fit(frame, axis=0).loc[1] == pytest.approx(0.6)
     assert fl.fit(frame, axis=(0, 1)).loc == pytest.approx(1.3)
+
+
+def censored_rows(reps, n, seed=1):
+    x, kind = fl.sample((reps, n), 3, 2, seed=seed), np.arange(n) % 3
+    lower = np.select([kind == 1, kind == 2], [np.floor(x), np.minimum(x, 4)], x)
+    return lower, np.select([kind == 1, (kind == 2) & (x > 4)], [np.ceil(x), INF], x)
+
+
+@pytest.mark.parametrize("n", [4, 100, 20_000])
+@pytest.mark.parametrize("truncation", [None, (-60, 70)])
+def test_censored_slices_and_weights(n, truncation):
+    lower, upper = censored_rows(6, n)
+    counts, options = np.arange(n) % 4, {"truncation": truncation}
+    lower[4, 0], lower[5, 1] = np.nan, np.nan  # only the second has weight
+    found = fl.fit_censored(lower.T, upper.T, axis=0, weights=counts, **options)
+    assert found.status[5] == fl.Status.NOT_FINITE
+    for row in range(5):
+        alone = fl.fit_censored(*(b[row].repeat(counts) for b in (lower, upper)), **options)
+        assert_allclose([v[row] for v in (found.loc, found.scale)], numbers(alone)[:2], rtol=1e-11)
+        assert_allclose([found.loglik[row], found.n[row]], [alone.loglik, alone.n], rtol=1e-11)
+        assert_allclose(found.cov[row], alone.cov, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_truncated_fits_are_the_maximum(seed):
+    rng = np.random.default_rng(seed)
+    (lower,), (upper,) = censored_rows(1, 90, seed)
+    low, high = rng.uniform(-2, 2, 90), [INF, 12][seed % 2]
+    seen = (np.floor(lower) > low) & (lower < 11)
+    lower, upper, low = lower[seen], upper[seen], low[seen]
+    found = fl.fit_censored(lower, upper, truncation=(low, high))
+
+    def loglik(loc, scale):
+        def mass(a, b):
+            return mp.log(
+                exact.FUNCTIONS["cdf"]((b - loc) / scale)
+                - exact.FUNCTIONS["cdf"]((a - loc) / scale)
+            )
+
+        return sum(
+            (
+                exact.FUNCTIONS["logpdf"]((a - loc) / scale) - mp.log(scale)
+                if a == b
+                else mass(a, min(b, high))
+            )
+            - mass(edge, high)
+            for a, b, edge in zip(lower, upper, low, strict=True)
+        )
+
+    point = mp.mpf(found.loc), mp.mpf(found.scale)
+    second = [[float(mp.diff(loglik, point, (2 - k, k))) for k in ks] for ks in ((0, 1), (1, 2))]
+    assert_allclose([float(mp.diff(loglik, point, n)) for n in ((1, 0), (0, 1))], 0, atol=1e-10)
+    assert_allclose(found.cov, -np.linalg.inv(second), rtol=1e-6)
+    assert_allclose(found.loglik, float(loglik(*point)), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("x", "truncation", "message"),
+    [
+        ([0.1, 0.2, 0.3, 0.5, 9], (0, INF), "grows without limit"),
+        ([0.01, 0.02, 0.97, 0.99], (0, 1), "grows without limit"),
+        ([1, 2, 3], (1.5, 9), r"position 0, in .1.0, 1.0., lies outside its truncation"),
+        ([1, 2, 3], (0, [4, 0, 4]), "low < high, but at position 1"),
+        ([1, 2, 3], (np.nan, 4), "low < high"),
+        ([1, 2, 3], ([0, 0], 4), "truncation has shapes"),
+    ],
+)
+def test_truncation_without_an_estimate(x, truncation, message):
+    with pytest.raises(ValueError, match=message):
+        fl.fit_censored(x, x, truncation=truncation)

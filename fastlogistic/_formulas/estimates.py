@@ -3,12 +3,12 @@
 import math
 
 from .._jit.compile import subroutine
-from .likelihood import Derivatives, Point, inverse_information
+from .likelihood import LOG_LIKELIHOOD, Derivatives, Point, inverse_information
 from .logistic import EXCESS_KURTOSIS, STANDARD_DEVIATION
 from .status import Status
 from .welford import Summary
 
-Estimate = tuple[float, ...]
+FitRecord = tuple[float, ...]
 ESTIMATE_FIELDS = 8
 LOC, SCALE, LOC_SE, SCALE_SE, CORRELATION, LOGLIK, COUNT, STATUS = range(ESTIMATE_FIELDS)
 #: The loc and the scale to hold fixed, NaN for a free one.
@@ -19,7 +19,7 @@ LEAST_FREEDOM = 0.01
 
 
 @subroutine
-def failed(status: Status, count: float) -> Estimate:
+def failed(status: Status, count: float) -> FitRecord:
     return math.nan, math.nan, math.nan, math.nan, math.nan, math.nan, count, float(status.value)
 
 
@@ -31,7 +31,7 @@ def _found(
     loglik: float,
     count: float,
     held: Held,
-) -> Estimate:
+) -> FitRecord:
     """`variances` has those of loc and scale, in units of scale squared, and their covariance."""
     loc_is_free, scale_is_free = math.isnan(held[0]), math.isnan(held[1])
     loc, scale = loc if loc_is_free else held[0], scale if scale_is_free else held[1]
@@ -62,7 +62,7 @@ def root_mean_square(summary: Summary, about: float) -> float:
 
 
 @subroutine
-def from_moments(summary: Summary, unit: float, held: Held) -> Estimate:
+def from_moments(summary: Summary, unit: float, held: Held) -> FitRecord:
     count, mean, _, _ = summary
     status = verdict(summary, unit, held)
     # Estimating the mean costs the variance a degree of freedom.
@@ -75,7 +75,7 @@ def from_moments(summary: Summary, unit: float, held: Held) -> Estimate:
 
 
 @subroutine
-def from_gaps(summary: Summary, gaps: float, unit: float, held: Held) -> Estimate:
+def from_gaps(summary: Summary, gaps: float, unit: float, held: Held) -> FitRecord:
     """The L-moment estimate, where `gaps` sums |x - y| over all pairs.
 
     The scale is a U-statistic, so Hoeffding's formula gives its exact variance.
@@ -93,9 +93,9 @@ def from_gaps(summary: Summary, gaps: float, unit: float, held: Held) -> Estimat
 
 
 @subroutine
-def from_likelihood(point: Point, here: Derivatives, count: float, held: Held) -> Estimate:
-    aa, ab, bb = inverse_information(here, math.isnan(held[0]), math.isnan(held[1]))
+def from_likelihood(point: Point, derivatives: Derivatives, count: float, held: Held) -> FitRecord:
+    aa, ab, bb = inverse_information(derivatives, math.isnan(held[0]), math.isnan(held[1]))
     if not math.isfinite(aa + bb):
         return failed(Status.SINGULAR, count)
     loc, scale = (point.loc + point.residue) / point.unit, 1 / point.rate / point.unit
-    return _found(loc, scale, (aa, bb, -ab), here[0], count, held)
+    return _found(loc, scale, (aa, bb, -ab), derivatives[LOG_LIKELIHOOD], count, held)

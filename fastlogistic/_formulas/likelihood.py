@@ -11,10 +11,12 @@ from .._jit.compile import inlined, subroutine
 from .._jit.lanes import Lanes, fma, maximum, minimum, where, widen
 from .elementary import add_exactly, exp_negative, exp_negative_complement, log_ratio
 
-#: loglik, two parts of the slope by a, the slope by b, and the information aa, ab and bb.
-#: The first part counts signs; kept apart, it cannot swamp the tiny tails in the second.
+#: The slope by a has two parts. The first counts signs; kept apart, it cannot swamp the tiny tails
+#: in the second. The last three are the information.
 Derivatives = tuple[float, ...]
+LOG_LIKELIHOOD, SIGNS_BY_A, BY_A, BY_B, AA, AB, BB = range(7)
 NO_DERIVATIVES = (0.0,) * 7
+
 # Past this, exp(-z) is zero and a bound might as well be infinite.
 _OUT_OF_REACH = 1000.0
 
@@ -75,12 +77,12 @@ def add(a: Derivatives, b: Derivatives) -> Derivatives:
 
 @subroutine
 def inverse_information(
-    here: Derivatives, loc_is_free: bool, scale_is_free: bool
+    derivatives: Derivatives, loc_is_free: bool, scale_is_free: bool
 ) -> tuple[float, float, float]:
     """The entries aa, ab and bb: zero for a held parameter, NaN if the information is singular."""
-    aa = here[4] if loc_is_free else 1.0
-    bb = here[6] if scale_is_free else 1.0
-    slope = here[5] / bb if loc_is_free and scale_is_free and bb > 0 else 0.0
+    aa = derivatives[AA] if loc_is_free else 1.0
+    bb = derivatives[BB] if scale_is_free else 1.0
+    slope = derivatives[AB] / bb if loc_is_free and scale_is_free and bb > 0 else 0.0
     rest = aa - slope * slope * bb if slope else aa
     if not (rest > 0 and bb > 0):
         return math.nan, math.nan, math.nan
@@ -88,9 +90,9 @@ def inverse_information(
 
 
 @subroutine
-def newton_step(here: Derivatives, loc_is_free: bool) -> tuple[float, float]:
-    aa, ab, bb = inverse_information(here, loc_is_free, True)
-    by_a, by_b = here[1] + here[2], here[3]
+def newton_step(derivatives: Derivatives, loc_is_free: bool) -> tuple[float, float]:
+    aa, ab, bb = inverse_information(derivatives, loc_is_free, True)
+    by_a, by_b = derivatives[SIGNS_BY_A] + derivatives[BY_A], derivatives[BY_B]
     a, b = aa * by_a + ab * by_b, ab * by_a + bb * by_b
     if max(abs(a), abs(b)) > 0.25:
         return a, b
@@ -98,6 +100,24 @@ def newton_step(here: Derivatives, loc_is_free: bool) -> tuple[float, float]:
     # It is free, keeps the convergence quadratic for any data, and mostly saves a pass.
     bend = a * a / 12 + b * b * (0.5 + math.pi**2 / 12)
     return a + a * b / 2, b + bend * (9 / (3 + math.pi**2))
+
+
+@subroutine
+def cautious_step(derivatives: Derivatives, count: float) -> tuple[float, float]:
+    """A step of at most 1 where the log-likelihood need not be concave, or NaN where it is flat.
+
+    It takes each curvature by its size, so that it always climbs.
+    """
+    aa, ab, bb = derivatives[AA] / count, derivatives[AB] / count, derivatives[BB] / count
+    by_a, by_b = derivatives[BY_A] / count, derivatives[BY_B] / count
+    determinant = abs(aa * bb - ab * ab)
+    trace = math.sqrt(aa * aa + 2 * ab * ab + bb * bb + 2 * determinant)
+    if not determinant > 1e-10 * max(trace, 1e-3):
+        return math.nan, math.nan
+    aa, ab, bb = aa * aa + ab * ab + determinant, ab * (aa + bb), bb * bb + ab * ab + determinant
+    a, b = bb * by_a - ab * by_b, aa * by_b - ab * by_a
+    divisor = max(trace * determinant, abs(a), 2 * abs(b))
+    return a / divisor, b / divisor
 
 
 @subroutine

@@ -12,9 +12,9 @@ from .._formulas import logistic, philox
 from .._jit.compile import Function, inlined
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, MANY_LANES, Lanes, only, splat, where
-from .._jit.memory import Pointer, at, load, load_until, stack, store_until
+from .._jit.memory import Pointer, load, load_until, stack, store_until
 from .._jit.tuples import each
-from .sources import TILE, TILE_ROOM, Source, Uniforms, fetch
+from .sources import TILE, TILE_ROOM, Uniforms, fetch, fetch_each
 from .tiles import lanes_of, tile_for
 from .walks import Walk, deliver, place_for, target_of, walk_of
 
@@ -47,18 +47,13 @@ def _filler(formula: Function) -> Kernel:
         for start in range(first * step, last * step, step):
             count, results = min(step, size - start), place_for(out, start, spare)
             tile = fetch(uniforms, start, count, buffer)
-            tiles = each(_fetch_into, (sources,), (start, count, room))
+            tiles = fetch_each(sources, start, count, room)
             for i in range(0, count, MANY_LANES):
                 u = load(tile, i, MANY_LANES)
                 store_until(results, i, count, formula(u, *each(lanes_of, (tiles,), (i, count, u))))
             deliver(out, start, count, spare)
 
     return Kernel(fill_tiles, formula.__name__)
-
-
-@inlined
-def _fetch_into(k: int, source: Source, first: int, count: int, room: Pointer) -> Pointer:
-    return fetch(source, first, count, at(room, k * TILE_ROOM))
 
 
 @inlined

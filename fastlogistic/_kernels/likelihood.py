@@ -7,7 +7,7 @@ from .._formulas.elementary import log_ratio
 from .._formulas.likelihood import NO_DERIVATIVES, Derivatives, Point
 from .._formulas.logistic import minus_log_complement, tail_beyond
 from .._jit.compile import inlined, subroutine
-from .._jit.lanes import LANES, WIDTH, Lanes, copysign, fma, like, splat, where, widen
+from .._jit.lanes import LANES, WIDTH, Lanes, copysign, fma, like, splat, where
 from .._jit.memory import LINE, Pointer, load, load_until, prefetch, stack, store
 from .._jit.shuffles import totals
 from .reduction import reduction
@@ -87,35 +87,3 @@ def _sum_terms(standard: Pointer, tail_tile: Pointer, weights: Pointer, count: i
         logs = log_ratio(like(1.0, factors), factors)
     loss, stretch = fma(logs, 2.0, distance), fma(tail_distance, -2.0, distance)
     return totals((mass, loss, signs, tails, stretch, slopes, first_moment, second_moment))
-
-
-@reduction(likelihood.add, NO_DERIVATIVES, cost=3.0)
-@subroutine
-def censored_derivatives(
-    bounds: tuple[Source, Source], _: None, first: int, last: int, point: Point
-) -> Derivatives:
-    lower_buffer, upper_buffer, sums = stack(TILE_ROOM), stack(TILE_ROOM), stack(8)
-    exact = loglik = by_a = by_b = aa = ab = bb = zero = splat(0.0, _STEP)
-    for start in range(first, last, TILE):
-        count = min(TILE, last - start)
-        lower_tile = fetch(bounds[0], start, count, lower_buffer)
-        upper_tile = fetch(bounds[1], start, count, upper_buffer)
-        for i in range(0, count, _STEP):
-            # Lanes past the end become the whole line, whose terms are zero.
-            present = load_weights(None, i, count, zero) > 0
-            lower = where(present, widen(load_until(lower_tile, i, count, _STEP)), -math.inf)
-            upper = where(present, widen(load_until(upper_tile, i, count, _STEP)), math.inf)
-            terms = likelihood.interval_terms(lower, upper, point)
-            exact += where(lower == upper, 1.0, 0.0)
-            loglik, by_a, by_b = loglik + terms[0], by_a + terms[1], by_b + terms[2]
-            aa, ab, bb = aa + terms[3], ab + terms[4], bb + terms[5]
-    store(sums, 0, totals((exact, loglik, by_a, by_b, aa, ab, bb, zero)))
-    return (
-        sums[0] * math.log(point.unit) + sums[1],
-        0.0,
-        sums[2],
-        sums[3],
-        sums[4],
-        sums[5],
-        sums[6],
-    )

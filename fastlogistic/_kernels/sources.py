@@ -70,6 +70,17 @@ def fetch(source: Source, first: Any, count: Any, buffer: Any) -> Any:
     return lambda source, first, count, buffer: at(source, first)
 
 
+@inlined
+def fetch_each(sources: Any, first: int, count: int, room: Pointer) -> Any:
+    """`fetch` for a tuple. `room` has TILE_ROOM for each."""
+    return each(_fetch_item, (sources,), (first, count, room))
+
+
+@inlined
+def _fetch_item(k: int, source: Source, first: int, count: int, room: Pointer) -> Pointer:
+    return fetch(source, first, count, at(room, k * TILE_ROOM))
+
+
 @generic
 def nth_row(source: Source, row: Any, length: Any) -> Any:
     """A source for one row of a batch. Rows of draws are consecutive streams."""

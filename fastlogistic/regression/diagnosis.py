@@ -26,7 +26,7 @@ def failure(status: Status, problem: Problem, solved: Fits, terms: Terms) -> Fit
         )
     solver = Solver(solved.memory, problem.model)
     if status == Status.NOT_FINITE:
-        cause = _not_finite(data, terms)
+        cause = _unusable_values(data, terms)
     elif status == Status.DEGENERATE:
         cause = _one_class(solved.field(fits.ONES)[0], solved.field(fits.ZEROS)[0])
     elif status == Status.SEPARATED:
@@ -54,7 +54,7 @@ def first_unusable(
     return ""
 
 
-def _not_finite(data: Any, terms: Terms) -> str:
+def _unusable_values(data: Any, terms: Terms) -> str:
     if not isinstance(data, Data):
         return "X has missing or infinite values"
     sources = {name: column for column, factor in terms.factors.items() for name in factor.names}
