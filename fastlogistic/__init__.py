@@ -6,13 +6,28 @@ from typing import TYPE_CHECKING, Any
 from ._formulas.status import Status
 from .censored import fit_censored
 from .distribution import Logistic
-from .divergence import Estimate, kl, kl_monte_carlo
+from .divergence import kl, kl_monte_carlo
 from .errors import FitError
+from .expectation import Estimate, expect
 from .fitting import Fit, fit
 from .fused import sample_fit, sample_histogram, sample_moments
+from .generators import ARS
 from .goodness import GoodnessOfFit, goodness_of_fit
-from .pointwise import cdf, isf, logcdf, logit, logpdf, logsf, pdf, ppf, sf, sigmoid, sigmoid_grad
-from .sampling import draw, key, sample, uniform
+from .pointwise import (
+    cdf,
+    isf,
+    log_mass,
+    logcdf,
+    logit,
+    logpdf,
+    logsf,
+    pdf,
+    ppf,
+    sf,
+    sigmoid,
+    sigmoid_grad,
+)
+from .sampling import draw, draw_uniform, key, sample, uniform
 from .streaming import Moments, moments
 from .table import Table
 
@@ -40,6 +55,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "ARS",
     "BinaryDesign",
     "Estimate",
     "Fit",
@@ -58,6 +74,8 @@ __all__ = [
     "Test",
     "cdf",
     "draw",
+    "draw_uniform",
+    "expect",
     "fit",
     "fit_censored",
     "goodness_of_fit",
@@ -67,6 +85,7 @@ __all__ = [
     "kl_monte_carlo",
     "linear_probability",
     "load_study",
+    "log_mass",
     "logcdf",
     "logit",
     "logpdf",

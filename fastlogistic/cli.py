@@ -8,6 +8,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -22,13 +23,15 @@ from .fused import sample_fit
 from .generators.seeds import settle
 from .table import aligned_columns
 
+# More would only make the command wait for digits that it does not print.
+_MOST_STRATIFIED = 10**7
+
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self._negative_number_matcher = re.compile(
-            r"-\.?\d|-inf"
-        )  # argparse takes -1e3 for an option
+        # argparse takes -1e3 for an option.
+        self._negative_number_matcher = re.compile(r"-\.?\d|-inf")
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"fastlogistic: error: {message}\n")
@@ -113,13 +116,16 @@ def _experiment(true: Logistic, n: int, kl_n: int, seed: int) -> dict[str, Any]:
     with _progress_line("estimating the KL"):
         estimate = kl_monte_carlo(true, fitted, kl_n, seed=seed, stream=1)
     seconds = time.perf_counter() - started
+    few = min(kl_n, _MOST_STRATIFIED)
+    stratified = kl_monte_carlo(true, fitted, few, method="stratified", seed=seed, stream=2)
     return {
         "seed": seed,
         "true": {"loc": true.loc, "scale": true.scale},
         "fit": {
             name: getattr(fitted, name) for name in ("loc", "loc_se", "scale", "scale_se", "n")
         },
-        "kl_monte_carlo": {"value": estimate.value, "se": estimate.se, "n": estimate.n},
+        "kl_monte_carlo": asdict(estimate),
+        "kl_stratified": asdict(stratified),
         "kl": float(kl(true, fitted)),
         "seconds": seconds,
         "draws_per_second": (n + kl_n) / seconds,
@@ -127,7 +133,8 @@ def _experiment(true: Logistic, n: int, kl_n: int, seed: int) -> dict[str, Any]:
 
 
 def _as_text(report: dict[str, Any]) -> str:
-    true, fitted, estimate = report["true"], report["fit"], report["kl_monte_carlo"]
+    true, fitted = report["true"], report["fit"]
+    estimate = "{value:.4e}  (standard error {se:.2e}, {n:,} draws)".format_map
     columns = {
         "": list(true),
         "true": [f"{value:.12g}" for value in true.values()],
@@ -138,8 +145,8 @@ def _as_text(report: dict[str, Any]) -> str:
         f"Method of moments on {fitted['n']:,} draws, seed {report['seed']}\n\n"
         f"{aligned_columns(columns)}\n\n"
         f"KL(true || fitted)\n"
-        f"  Monte Carlo  {estimate['value']:.4e}  "
-        f"(standard error {estimate['se']:.2e}, {estimate['n']:,} draws)\n"
+        f"  Monte Carlo  {estimate(report['kl_monte_carlo'])}\n"
+        f"  stratified   {estimate(report['kl_stratified'])}\n"
         f"  quadrature   {report['kl']:.4e}\n\n"
         f"Throughput: {report['draws_per_second'] / 1e6:,.0f} million draws a second "
         f"({report['seconds']:.3g} s)"

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar, overload
+from typing import Any, Generic, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,13 +27,12 @@ from ._kernels.moments import extremes_of
 from ._kernels.reduction import Sample
 from ._support import arrays, checks, labels
 from ._support.frozen import Frozen
-from ._support.types import Doubles, MatrixLike
+from ._support.types import Doubles, MatrixLike, Value
 from .distribution import Logistic
 from .errors import FitError
 
 FitMethod = Literal["moments", "mle", "lmoments"]
 Axis = int | tuple[int, ...]
-Value = TypeVar("Value", float, Doubles)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,11 @@ from numba import TypingError, types
 from numpy import float32, float64, ndarray
 from numpy.typing import ArrayLike
 
-from ._formulas import logistic
+from ._formulas import logistic, truncated
 from ._jit.compile import Function, by_type
 from ._kernels.elementwise import evaluate
-from ._kernels.scalar import on_scalars
+from ._kernels.scalar import on_scalars, one_log_mass
+from ._support import arrays, checks
 
 Out = ndarray | None
 
@@ -136,6 +137,21 @@ def logit(p: ArrayLike, *, out: Out = None) -> Any:
     return evaluate(logistic.ppf, {"p": p, "loc": 0, "scale": 1}, (out,))
 
 
+def log_mass(
+    lower: ArrayLike, upper: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None
+) -> Any:
+    """log P(lower < X <= upper), however far out or narrow the interval. It must not be empty.
+
+    Examples
+    --------
+    >>> print(fl.log_mass(1000, [1001, np.inf]))
+    [-1000.45867515 -1000.        ]
+    """
+    checks.interval(arrays.reals("lower", lower), arrays.reals("upper", upper))
+    operands = {"lower": lower, "upper": upper, "loc": loc, "scale": scale}
+    return evaluate(truncated.log_mass, operands, (out,))
+
+
 def sigmoid_grad(
     x: ArrayLike,
     loc: ArrayLike = 0,
@@ -181,3 +197,6 @@ for _public in pdf, logpdf, cdf, logcdf, sf, logsf, ppf, isf, sigmoid_grad:
     _compile_as(_public, getattr(logistic, _public.__name__))
 _compile_as(sigmoid, logistic.cdf)
 _compile_as(logit, logistic.ppf)
+
+
+by_type(log_mass)(lambda *args, **named: one_log_mass)

@@ -1,25 +1,25 @@
 """Draws. Draw `i` of a stream is a pure function of the seed, the stream and `i`."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numba import TypingError, types
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._formulas import logistic
+from ._formulas import logistic, truncated
 from ._jit.compile import Function, by_type
-from ._kernels.draws import draws_at, fill, standard_draw
+from ._kernels.draws import at_places, fill, one_draw, one_truncated_draw, one_uniform, window_of
 from ._kernels.moments import range_of
-from ._kernels.sources import TILE
-from ._kernels.walks import walk_of
 from ._support import arrays, checks, labels
 from ._support.arrays import FLOATS
 from .generators import seeds
+from .generators.counter import CounterSeed, PlainSeed
 from .generators.seeds import Seed
 
+Key = tuple[int, int]
 Size = float | tuple[int, ...] | None
 _HUGE = np.float64(1e306)
-_STANDARD = {"loc": 0.0, "scale": 1.0}
 
 
 def sample(
@@ -27,6 +27,8 @@ def sample(
     loc: ArrayLike = 0,
     scale: ArrayLike = 1,
     *,
+    lower: ArrayLike = -math.inf,
+    upper: ArrayLike = math.inf,
     seed: Seed = None,
     stream: int = 0,
     offset: int = 0,
@@ -38,10 +40,12 @@ def sample(
     Parameters
     ----------
     size : int or tuple of int, optional
-        The shape, which is filled in C order. By default that of `out`, or of `loc` and `scale`.
+        The shape, which is filled in C order. By default that of `out`, or of the parameters.
     loc, scale : array_like
         Location and positive scale. They must broadcast to `size`.
-    seed : int, SeedSequence, Generator or None
+    lower, upper : array_like
+        Truncate the distribution to these bounds, which also broadcast.
+    seed : int, sequence of int, SeedSequence, Generator, ARS or None
         A Generator is advanced. None takes fresh entropy.
     stream, offset : int
         Which of the seed's 2**64 independent streams, and which of its draws comes first.
@@ -56,16 +60,24 @@ def sample(
     >>> np.array_equal(x[3:], fl.sample(2, loc=-5, scale=2, seed=1, offset=3))
     True
     """
-    labels.same_labels({"loc": loc, "scale": scale})
-    parameters = {"loc": arrays.reals("loc", loc), "scale": arrays.reals("scale", scale)}
+    given = {"loc": loc, "scale": scale}
+    if not (type(lower) is type(upper) is float and (lower, upper) == (-math.inf, math.inf)):
+        given |= {"lower": lower, "upper": upper}
+    labels.same_labels(given)
+    parameters = {name: arrays.reals(name, value) for name, value in given.items()}
     checks.locs(range_of(parameters["loc"]))
     scales = checks.scales(range_of(parameters["scale"]))
     target = _target(size, dtype, out, parameters)
-    is_huge = scales > _HUGE if type(scales) is float else (scales > _HUGE).any()
-    formula = logistic.huge_draw if is_huge else logistic.draw
-    return _draws(
-        formula, target, out, parameters, seeds.uniforms(target.size, seed, stream, offset)
+    formula, values = (
+        logistic.huge_draw if np.any(scales > _HUGE) else logistic.draw,
+        parameters.values(),
     )
+    if "lower" in parameters:
+        checks.interval(parameters["lower"], parameters["upper"])
+        formula = truncated.draw
+        if all(type(value) is float for value in values):
+            formula, values = truncated.draw_in, window_of(*values)
+    return _draws(formula, target, out, values, seeds.uniforms(target.size, seed, stream, offset))
 
 
 def uniform(
@@ -87,11 +99,11 @@ def uniform(
     target = _target(size, dtype, out, {})
     formula = logistic.identity if target.itemsize == 8 else logistic.single_below_one
     return _draws(
-        formula, target, out, _STANDARD, seeds.uniforms(target.size, seed, stream, offset)
+        formula, target, out, (0.0, 1.0), seeds.uniforms(target.size, seed, stream, offset)
     )
 
 
-def key(seed: Seed = None) -> tuple[int, int]:
+def key(seed: PlainSeed = None) -> tuple[int, int]:
     """The two 32-bit words that `draw` takes in place of a seed.
 
     Examples
@@ -99,10 +111,20 @@ def key(seed: Seed = None) -> tuple[int, int]:
     >>> fl.key(1)
     (1835504127, 1731038949)
     """
+    if isinstance(seed, CounterSeed):
+        raise TypeError(
+            f"key and draw use the default generator, so seed must be plain, not {seed}"
+        )
     return seeds.generator_of(seed).key
 
 
-def draw(key: tuple[int, int], stream: ArrayLike, index: ArrayLike) -> Any:
+def draw(
+    key: Key,
+    stream: ArrayLike,
+    index: ArrayLike,
+    lower: ArrayLike | None = None,
+    upper: ArrayLike | None = None,
+) -> Any:
     """Standard draw number `index` of a stream, mainly for use inside `@njit` code.
 
     Parameters
@@ -110,29 +132,62 @@ def draw(key: tuple[int, int], stream: ArrayLike, index: ArrayLike) -> Any:
     key : tuple of int
         From `key`, which is called outside compiled code.
     stream, index : int
-        In Python these may also be arrays of integers, which broadcast.
+    lower, upper : float, optional
+        Truncate to these bounds. In compiled code an empty interval gives NaN.
+
+    In Python all but `key` may also be arrays, which broadcast.
 
     Examples
     --------
     >>> bool(fl.draw(fl.key(1), 0, 3) == fl.sample(4, seed=1)[3])
     True
     """
-    if not (type(key) is tuple and len(key) == 2) and np.shape(key) != (2,):
-        raise TypeError(f"key must come from fastlogistic.key(seed), but got {key!r}")
-    words = tuple(checks.whole("key", word, most=2**32 - 1) for word in key)
-    streams, indices = _counters("stream", stream), _counters("index", index)
-    out = np.empty(checks.broadcast_shape(stream=streams, index=indices))
-    places = (walk_of(np.broadcast_to(place, out.shape)) for place in (streams, indices))
-    draws_at.run(-(-out.size // TILE), 1.5 * TILE, (words, *places, out.reshape(-1), out.size))
-    return out[()]
+    if lower is None and upper is None:
+        return _at(logistic.draw, key, stream, index)
+    lower = -math.inf if lower is None else arrays.reals("lower", lower)
+    upper = math.inf if upper is None else arrays.reals("upper", upper)
+    checks.interval(lower, upper)
+    return _at(truncated.draw, key, stream, index, lower=lower, upper=upper)
+
+
+def draw_uniform(key: Key, stream: ArrayLike, index: ArrayLike) -> Any:
+    """The uniform behind `draw`, which has the same parameters. It is never 0 or 1.
+
+    Examples
+    --------
+    >>> bool(fl.draw_uniform(fl.key(1), 0, 3) == fl.uniform(4, seed=1)[3])
+    True
+    """
+    return _at(logistic.identity, key, stream, index)
 
 
 @by_type(draw)
-def _compiled_draw(key: Any, stream: Any, index: Any) -> Any:
+def _compiled_draw(key: Any, stream: Any, index: Any, lower: Any = None, upper: Any = None) -> Any:
+    _check_types("draw", key, stream, index)
+    is_open = all(
+        end is None or isinstance(end, types.NoneType | types.Omitted) for end in (lower, upper)
+    )
+    return one_draw if is_open else one_truncated_draw
+
+
+@by_type(draw_uniform)
+def _compiled_draw_uniform(key: Any, stream: Any, index: Any) -> Any:
+    _check_types("draw_uniform", key, stream, index)
+    return one_uniform
+
+
+def _check_types(name: str, key: Any, stream: Any, index: Any) -> None:
     words = key if isinstance(key, types.BaseTuple) and len(key) == 2 else [None]
     if not all(isinstance(kind, types.Integer) for kind in (*words, stream, index)):
-        raise TypingError("draw takes a key from fastlogistic.key(seed), and two integers")
-    return standard_draw
+        raise TypingError(f"{name} takes a key from fastlogistic.key(seed), and two integers")
+
+
+def _at(formula: Function, key: Any, stream: Any, index: Any, **bounds: Any) -> Any:
+    if not (type(key) is tuple and len(key) == 2) and np.shape(key) != (2,):
+        raise TypeError(f"key must come from fastlogistic.key(seed), but got {key!r}")
+    words = tuple(checks.whole("key", word, most=2**32 - 1) for word in key)
+    operands = {"stream": _counters("stream", stream), "index": _counters("index", index), **bounds}
+    return at_places(formula, words, operands.values(), checks.broadcast_shape(**operands))[()]
 
 
 def _counters(name: str, value: Any) -> np.ndarray:
@@ -142,10 +197,8 @@ def _counters(name: str, value: Any) -> np.ndarray:
     return array.astype(np.int64, copy=not array.flags.aligned)
 
 
-def _draws(
-    formula: Function, target: np.ndarray, out: Any, parameters: dict[str, Any], uniforms: Any
-) -> Any:
-    fill(formula, uniforms, parameters.values(), target)
+def _draws(formula: Function, target: np.ndarray, out: Any, parameters: Any, uniforms: Any) -> Any:
+    fill(formula, uniforms, parameters, target)
     if out is None:
         return target if target.ndim else target[()]
     if target is not out:

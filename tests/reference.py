@@ -58,3 +58,39 @@ def regress(X, y, weights=1.0, offset=0.0, l2=0.0, intercept=True, firth=False):
         if np.abs(design @ step).max() < 1e-12:
             return coef, np.sqrt(cov.diagonal())
     raise AssertionError("the reference did not converge")
+
+
+def _doubled(octets):
+    return (octets << 1 ^ np.where(octets & 0x80, 0x1B, 0)).astype(np.uint8)
+
+
+def _substitutions():
+    """AES's table, from inverses in its field."""
+    powers = [np.uint8(1)]
+    while len(powers) < 255:
+        powers.append(powers[-1] ^ _doubled(powers[-1]))
+    inverse = np.zeros(256, int)
+    inverse[powers] = np.roll(powers[::-1], 1)
+    spread = np.bitwise_xor.reduce([inverse << k for k in range(5)])
+    return (spread ^ spread >> 8 ^ 0x63).astype(np.uint8)
+
+
+def ars(blocks, key, rounds=7):
+    """Blocks and the key are pairs of 64-bit words, the low one first."""
+    key, table = np.array(key, "<u8"), _substitutions()
+    state = (np.array(blocks, "<u8") ^ key).view(np.uint8)
+    for number in range(rounds):
+        key = key + np.array([0x9E3779B97F4A7C15, 0xBB67AE8584CAA73B], "<u8")
+        state = table[state[:, np.arange(16) * 5 % 16]].reshape(-1, 4, 4)
+        if number < rounds - 1:
+            neighbours = state ^ np.roll(state, -1, axis=2)
+            state = state ^ _doubled(neighbours) ^ np.bitwise_xor.reduce(state, 2, keepdims=True)
+        state = np.ascontiguousarray(state.reshape(-1, 16)) ^ key.view(np.uint8)
+    return state.view("<u8")
+
+
+def ars_uniform(n, seed, stream=0, offset=0):
+    index = np.arange(n, dtype=np.uint64) + np.uint64(offset)
+    key = np.random.SeedSequence(seed).generate_state(2, np.uint64)
+    words = ars(np.column_stack([index // 2, np.full(n, stream, np.uint64)]), key)
+    return ((words[np.arange(n), index % 2] >> 12) + 0.5) / 2**52

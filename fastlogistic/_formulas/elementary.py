@@ -15,6 +15,7 @@ from .._jit.lanes import (
     from_bits,
     like,
     maximum,
+    minimum,
     polynomial,
     where,
 )
@@ -138,8 +139,11 @@ def _twice_atanh_half(q: Lanes) -> Lanes:
 
 
 @inlined
-def log_ratio(a: Lanes, b: Lanes, b_residue: Lanes = None) -> Lanes:
-    """log(a / (b + b_residue)) with one division. a, b and a / b are positive and normal."""
+def log_ratio(a: Lanes, b: Lanes, b_residue: Lanes = None, difference: Lanes = None) -> Lanes:
+    """log(a / (b + b_residue)) with one division. a, b and a / b are positive and normal.
+
+    `difference` is a - b, if that is known better than they are.
+    """
     # The difference of the bits is nearly log2(a / b): round it to k, then a / (b 2^k) is near 1.
     width = by_precision(a, 52, 23)
     field = (bits(a) - bits(b) + bits(like(1.5, a))) >> width
@@ -149,6 +153,8 @@ def log_ratio(a: Lanes, b: Lanes, b_residue: Lanes = None) -> Lanes:
     gap = fma(-b, power, a)
     if b_residue is not None:
         gap = fma(-b_residue, power, gap)
+    if difference is not None:
+        gap = where(k == 0, difference, gap)
     return fma(k, LN2, _twice_atanh_half((gap + gap) / fma(b, power, a)))
 
 
@@ -162,6 +168,28 @@ def log(x: Lanes) -> Lanes:
     shift = where(tiny, 64.0, where(huge, like(-64.0, x), 0.0))
     factor = where(tiny, 2.0**64, where(huge, like(2.0**-64, x), 1.0))
     return fma(shift, -LN2, log_ratio(x * factor, like(1.0, x)))
+
+
+@inlined
+def exp(x: Lanes) -> Lanes:
+    """For any double."""
+    r, power = _reduce(minimum(710.0, maximum(-750.0, x)), where(x > 0, -_LIFT, like(_LIFT, x)))
+    return polynomial(r, _LOWERED_DOUBLE) * where(x > 0, 2.0 ** (2 * _LIFT), like(1.0, x)) * power
+
+
+@inlined
+def any_log(x: Lanes) -> Lanes:
+    """For any double."""
+    return where(
+        (x > 0) & (x < math.inf), log(x), where(x == 0, -math.inf, where(x < 0, math.nan, x))
+    )
+
+
+@inlined
+def log1p(x: Lanes) -> Lanes:
+    """For any double."""
+    whole, residue = add_exactly(like(1.0, x), x)
+    return any_log(whole) + where((x > -1) & (x < 1e30), residue / whole, 0.0)
 
 
 @inlined

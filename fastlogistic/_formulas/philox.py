@@ -48,7 +48,7 @@ def block(words: Words, key: tuple[int, int]) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def _uniform(bits: Lanes) -> Lanes:
+def to_uniform(bits: Lanes) -> Lanes:
     """(bits >> 12) + 1/2, over 2^52."""
     return from_bits(shift_in(_EXPONENT_OF_ONE, bits, 12)) - (1 - 2.0**-53)
 
@@ -61,4 +61,4 @@ def uniform_pair(key: tuple[int, int], stream: Any, pair: Lanes, high: Any) -> t
     """
     streams = like(stream, pair)
     even, odd = block((pair, like(high, pair), streams, streams >> 32), key)
-    return _uniform(even), _uniform(odd)
+    return to_uniform(even), to_uniform(odd)

@@ -7,7 +7,8 @@ fast, and still rounds only its result.
 import math
 
 from .._jit.compile import inlined, subroutine
-from .._jit.lanes import HAS_FMA, Lanes, by_precision, fma, is_single, like, maximum, where, widen
+from .._jit.cpu import HAS_FMA
+from .._jit.lanes import Lanes, by_precision, fma, is_single, like, maximum, where, widen
 from .._jit.shuffles import surely_all
 from .elementary import add_exactly
 

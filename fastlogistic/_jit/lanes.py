@@ -12,17 +12,13 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils, codegen, config, typeconv
+from numba.core import cgutils, typeconv
 
 from .compile import Function, inlined, primitive
+from .cpu import WIDTH
 
 Lanes: TypeAlias = Any
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-#: Whether `fma` rounds only once.
-HAS_FMA = "+fma" in _FEATURES.split(",")
-#: Doubles in one register.
-WIDTH = 8 if "+avx512f" in _FEATURES else 4
 #: Values in one step of a loop. Four registers at once hide the latency of long formulas.
 LANES = 4 * WIDTH
 #: The step of loops that keep no sums in registers. Spills cost less than the waiting they save.

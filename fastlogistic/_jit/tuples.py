@@ -5,7 +5,7 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 
-from .compile import primitive
+from .compile import generic, primitive
 
 
 @primitive
@@ -30,3 +30,8 @@ def each(typer: Any, function: Any, columns: Any, shared: Any) -> Any:
         return context.make_tuple(builder, results, found)
 
     return results(function, columns, types.BaseTuple.from_types(rest)), emit
+
+
+@generic
+def as_tuple(found: Any) -> Any:
+    return (lambda found: found) if isinstance(found, types.BaseTuple) else lambda found: (found,)

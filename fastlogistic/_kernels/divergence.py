@@ -1,11 +1,13 @@
 """KL divergences: the Monte Carlo terms, and the deterministic value of many pairs."""
 
 from .._formulas import divergence, welford
+from .._formulas.elementary import log_ratio
 from .._formulas.logistic import logit_inside, tail_beyond
 from .._jit.compile import subroutine
 from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, fma
 from .._jit.memory import Pointer, load, stack, store
+from .._jit.parts import Part
 from .moments import add_tile
 from .reduction import reduction
 from .sources import TILE, TILE_ROOM, Uniforms, fetch
@@ -38,6 +40,20 @@ def log_ratio_moments(
             store(tile, i, divergence.log_density_ratio(u, distance, tail))
         summary, guess = add_tile(summary, guess, tile, None, count, unit)
     return summary
+
+
+@Part
+def log_ratio_terms(draws: Pointer, count: int, parcel: Pointer, out: Pointer) -> None:
+    """The terms of an expectation over standard draws. The parcel holds a, b and log b."""
+    a, b, log_b = parcel[0], parcel[1], parcel[2]
+    for i in range(0, count, LANES):
+        store(out, i, 1 - tail_beyond(load(draws, i, LANES)))
+    for i in range(0, count, LANES):
+        z = load(draws, i, LANES)
+        distance = abs(fma(z, b, a))
+        logs = log_ratio(load(out, i, LANES), 1 - tail_beyond(distance))
+        store(out, i, fma(logs, 2.0, distance - abs(z)) - log_b)
+    out[-1] = 0.0
 
 
 @Kernel

@@ -23,7 +23,7 @@ from .._jit.memory import (
 )
 from .._jit.parts import Part
 from .._jit.shuffles import surely_all
-from .._jit.tuples import each
+from .._jit.tuples import as_tuple, each
 from .._jit.ufuncs import Loop
 from .sources import TILE, TILE_ROOM
 from .tiles import lanes_of
@@ -87,7 +87,7 @@ def loop_of(formula: Function, signature: Signature) -> Loop:
                 found = formula(
                     *each(lanes_of, (tiles + constants,), (i, count, splat(model, step)))
                 )
-                each(_store, (results, _as_tuple(found)), (i, count))
+                each(_store, (results, as_tuple(found)), (i, count))
             each(_flush, (targets, results), (first, count))
         return int(flawed)
 
@@ -136,11 +136,6 @@ def _flush(_: int, target: _Strided, tile: Pointer, first: int, count: int) -> N
 @inlined
 def _store(_: int, tile: Pointer, value: Lanes, index: int, end: int) -> None:
     store_until(tile, index, end, value)
-
-
-@generic
-def _as_tuple(found: Any) -> Any:
-    return (lambda found: found) if isinstance(found, types.BaseTuple) else lambda found: (found,)
 
 
 @generic

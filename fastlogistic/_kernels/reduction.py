@@ -21,7 +21,7 @@ from .walks import walk_of
 
 BLOCK = 16_384
 # Partial results are merged after each round, so memory does not grow with the sample.
-_ROUND = 2048
+ROUND = 2048
 
 
 class Sample(NamedTuple):
@@ -106,8 +106,8 @@ def reduction(
                 partials = np.empty(len(empty))
                 kernel.run(1, 0.0, (sample, 0, setting, partials))
                 return tuple(partials.tolist())
-            for start in range(0, size, _ROUND * BLOCK):
-                count = min(_ROUND, -((start - size) // BLOCK))
+            for start in range(0, size, ROUND * BLOCK):
+                count = min(ROUND, -((start - size) // BLOCK))
                 partials = np.empty(count * len(empty))
                 kernel.run(count, block_cost, (sample, start, setting, partials))
                 result = compiled_fold(result, partials, count)

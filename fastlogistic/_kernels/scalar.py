@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from .._formulas import truncated
 from .._jit.compile import Function, generic, inlined, named
 from .._jit.lanes import only, splat
 
@@ -29,3 +30,10 @@ def _numbers(results: Any) -> Any:
     if isinstance(results, types.BaseTuple):
         return lambda results: (only(results[0]), only(results[1]), only(results[2]))
     return lambda results: only(results)
+
+
+def one_log_mass(lower: float, upper: float, loc: float = 0, scale: float = 1) -> float:
+    """NaN for an empty interval or a bad scale."""
+    usable = (scale > 0) & (scale < math.inf) & (lower < upper)
+    ends = splat(np.float64(lower) if usable else math.nan, 1), splat(np.float64(upper), 1)
+    return only(truncated.log_mass(*ends, splat(np.float64(loc), 1), splat(np.float64(scale), 1)))

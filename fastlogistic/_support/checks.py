@@ -121,3 +121,17 @@ def receiver(out: Any) -> np.ndarray:
     if not out.flags.writeable:
         raise ValueError("out is read-only")
     return out
+
+
+def interval(lower: Any, upper: Any) -> None:
+    """NaN passes in an array, and gives NaN."""
+    if type(lower) is type(upper) is float and lower < upper:
+        return
+    shape = broadcast_shape(lower=lower, upper=upper)
+    is_empty = np.greater_equal(lower, upper, dtype=bool) if shape else np.True_
+    for name, end in ("lower", lower), ("upper", upper):
+        if type(end) is float and math.isnan(end):
+            raise ValueError(f"{name} must not be NaN; write an open end as an infinity")
+    if is_empty.any():
+        low, high = (np.broadcast_to(end, shape).flat[is_empty.argmax()] for end in (lower, upper))
+        raise ValueError(f"lower must be below upper, but the interval ({low}, {high}) is empty")

@@ -1,7 +1,7 @@
 """The types of public arguments and results."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,8 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.int64]
 Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
 Names: TypeAlias = str | Sequence[str]
+#: What a result holds: numbers, or arrays for a batch.
+Value = TypeVar("Value", float, Doubles)
 
 
 class _Frame(Protocol):
@@ -19,3 +21,14 @@ class _Frame(Protocol):
 
 
 MatrixLike: TypeAlias = ArrayLike | _Frame
+
+
+class LocAndScale(Protocol):
+    @property
+    def loc(self) -> Any: ...
+    @property
+    def scale(self) -> Any: ...
+
+
+class HasLogpdf(Protocol):
+    def logpdf(self, x: Any, /) -> Any: ...

@@ -34,7 +34,7 @@ class CounterSeed:
     @functools.cached_property
     def key(self) -> tuple[int, int]:
         seed: Any = self.seed
-        sequence = np.random.SeedSequence(seed) if type(seed) is int else seed
+        sequence = np.random.SeedSequence(seed) if isinstance(seed, int | tuple) else seed
         return tuple(sequence.generate_state(2, self.word).astype(np.int64).tolist())
 
     def uniforms(self, stream: int, offset: int) -> Uniforms:
@@ -43,7 +43,7 @@ class CounterSeed:
 
 
 def settle_plain(seed: Any) -> Any:
-    """An int or a SeedSequence, which gives the same key every time that it is used."""
+    """An int, a tuple or a SeedSequence, which gives the same key every time that it is used."""
     if seed is None:
         return int.from_bytes(os.urandom(8)) >> 1
     if isinstance(seed, numbers.Integral) and not isinstance(seed, bool):
@@ -56,7 +56,11 @@ def settle_plain(seed: Any) -> Any:
         return seed
     if isinstance(seed, np.random.RandomState):
         return int(seed.randint(2**63, dtype=np.uint64))
-    kinds = "an int, a SeedSequence, a Generator or None"
+    if isinstance(seed, tuple | list | range) or (isinstance(seed, np.ndarray) and seed.ndim == 1):
+        if not (len(seed) and all(isinstance(item, numbers.Integral) for item in seed)):
+            raise TypeError(f"as a sequence, seed must hold one or more ints, but got {seed!r}")
+        return tuple(map(settle_plain, seed))
+    kinds = "an int, a sequence of ints, a SeedSequence, a Generator or None"
     raise TypeError(f"seed must be {kinds}, not {type(seed).__name__}")
 
 

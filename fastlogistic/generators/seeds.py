@@ -36,14 +36,14 @@ def as_json(seed: Any) -> Any:
     """A settled seed, as files hold it."""
     if isinstance(seed, CounterSeed):
         return {"generator": type(seed).__name__, "seed": as_json(seed.seed)}
-    if isinstance(seed, int):
+    if isinstance(seed, int | tuple):
         return seed
     return {name: seed.state[name] for name in ("entropy", "spawn_key", "pool_size")}
 
 
 def from_json(stored: Any) -> Any:
-    if isinstance(stored, int):
-        return stored
+    if not isinstance(stored, dict):
+        return settle_plain(stored)
     if "generator" not in stored:
         return np.random.SeedSequence(**stored)
     generators = {generator.__name__: generator for generator in CounterSeed.__subclasses__()}

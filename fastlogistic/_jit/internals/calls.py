@@ -5,7 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, registry
 
 
 def compiled_address(dispatcher: Any, arguments: tuple[Any, ...], for_c: bool = False) -> int:
@@ -45,3 +45,14 @@ def emit_python_call(context: Any, builder: Any, address: Any, integers: Any) ->
         for reference in *boxed, result:
             python.decref(reference)
     python.gil_release(state)
+
+
+def is_known_to_numba(function: Any) -> bool:
+    """Whether compiled code can call it as it is, by an overload."""
+    registry.cpu_target.target_context.refresh()
+    typer = registry.cpu_target.typing_context
+    typer.refresh()
+    try:
+        return bool(typer.resolve_value_type(function))
+    except ValueError:
+        return False
