@@ -130,33 +130,33 @@ def expect(
     return Estimate(value, se, n) if is_tuple else Estimate(float(value[0]), float(se[0]), n)
 
 
+@np.errstate(all="ignore")
 def mean_of(
     terms: Terms, n: int, loc: Any, scale: Any, method: Sampling, place: tuple[Seed, int, int]
 ) -> tuple[Doubles, Doubles]:
     """Each result's estimate and standard error."""
     is_plain = checks.one_of("method", method, get_args(Sampling)) == "plain"
     sets, stretch = (0, 1) if is_plain else (min(n, _SETS), 2)
-    with np.errstate(over="ignore"):
-        if np.isinf(np.abs(loc) + stretch * FURTHEST_DRAW * scale).any():
-            raise ValueError(f"loc {loc} and scale {scale} give draws that overflow float64")
+    if math.isinf(np.add(abs(loc), stretch * FURTHEST_DRAW * scale).max()):
+        raise ValueError(f"loc {loc} and scale {scale} give draws that overflow float64")
     tiled = np.empty((2, -(-TILE_ROOM // terms.inputs), terms.inputs))
     tiled[0], tiled[1] = loc, stretch * scale
     # The weights sum to 1 only on average, so they had better multiply something small.
     centres = np.zeros(terms.outputs) if is_plain else rough_means(terms, loc, scale)
     uniforms, units = seeds.uniforms(n * terms.inputs + sets, *place), np.ones(terms.outputs)
     setting = Setting(uniforms, n, tiled[0].ravel(), tiled[1].ravel(), sets, centres, units)
-    with np.errstate(all="ignore"):
+    records = records_of(terms, setting)
+    for k, own in enumerate(np.abs(records).max(axis=0).tolist()):
+        size = own[MEAN] + math.sqrt(own[SQUARES] / n)
+        if not (size == 0 or are_safe(size * size)):  # squares were lost
+            units[k] = 2.0**600 if size < 1 else 2.0**-600
+    if units.tolist() != [1] * len(units):
         records = records_of(terms, setting)
-        sizes = np.max(np.abs(records[..., MEAN]) + np.sqrt(records[..., SQUARES] / n), axis=0)
-        if (is_lost := ~are_safe(sizes**2) & (sizes != 0)).any():
-            units[is_lost] = np.where(sizes < 1, 2.0**600, 2.0**-600)[is_lost]
-            records = records_of(terms, setting)
-        means = records[..., MEAN]
-        mean = means.mean(axis=0)
-        squares, count = (
-            (records[0, :, SQUARES], n) if is_plain else (((means - mean) ** 2).sum(axis=0), sets)
-        )
-        return centres + mean / units, np.sqrt(squares / (count - 1) / count) / units
+    mean, squares, count = records[0, :, MEAN], records[0, :, SQUARES], n
+    if not is_plain:
+        mean, count = records[..., MEAN].sum(axis=0) / sets, sets
+        squares = np.square(records[..., MEAN] - mean).sum(axis=0)
+    return centres + mean / units, np.sqrt(squares / (count - 1) / count) / units
 
 
 def _arguments(args: Sequence[Any]) -> tuple[Any, ...]:

@@ -68,10 +68,8 @@ def sample(
     checks.locs(range_of(parameters["loc"]))
     scales = checks.scales(range_of(parameters["scale"]))
     target = _target(size, dtype, out, parameters)
-    formula, values = (
-        logistic.huge_draw if np.any(scales > _HUGE) else logistic.draw,
-        parameters.values(),
-    )
+    is_huge = scales > _HUGE if type(scales) is float else (scales > _HUGE).any()
+    formula, values = logistic.huge_draw if is_huge else logistic.draw, parameters.values()
     if "lower" in parameters:
         checks.interval(parameters["lower"], parameters["upper"])
         formula = truncated.draw

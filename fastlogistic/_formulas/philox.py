@@ -1,15 +1,19 @@
 """The random stream: Philox4x32-10 (Salmon, Moraes, Dror and Shaw 2011), and bits to uniforms.
 
-Each 32-bit word sits in a 64-bit lane, so that one multiply gives both halves of a product. What
-lies above a word's low 32 bits is junk, which is masked off only where it matters.
+On x86 each 32-bit word sits in a 64-bit lane, so that one multiply gives both halves of a product.
+What lies above a word's low 32 bits is then junk, which is masked off only where it matters. ARM
+has no such multiply, but widens and narrows cheaply, so there words have 32-bit lanes.
 """
 
 from typing import Any
 
+import numpy as np
+
 from .._jit.compile import inlined
+from .._jit.cpu import IS_ARM
 from .._jit.lanes import Lanes, from_bits, like, shift_in
 
-_WORD = 0xFFFFFFFF
+_WORD, _LANE = 0xFFFFFFFF, np.uint32(0) if IS_ARM else np.int64(0)
 _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 _KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _EXPONENT_OF_ONE = 0x3FF
@@ -18,21 +22,25 @@ Words = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 @inlined
+def _product(word: Lanes, multiplier: int) -> Lanes:
+    return (like(word, 0) & _WORD) * multiplier
+
+
+@inlined
 def _round(words: Words, key: tuple[int, int], number: int) -> Words:
-    first = (words[0] & _WORD) * _MULTIPLIERS[0]
-    second = (words[2] & _WORD) * _MULTIPLIERS[1]
+    first, second = _product(words[0], _MULTIPLIERS[0]), _product(words[2], _MULTIPLIERS[1])
     return (
-        (second >> 32) ^ words[1] ^ (key[0] + number * _KEY_STEPS[0]),
-        second,
-        (first >> 32) ^ words[3] ^ (key[1] + number * _KEY_STEPS[1]),
-        first,
+        like(second >> 32, _LANE) ^ words[1] ^ (key[0] + number * _KEY_STEPS[0]),
+        like(second, _LANE),
+        like(first >> 32, _LANE) ^ words[3] ^ (key[1] + number * _KEY_STEPS[1]),
+        like(first, _LANE),
     )
 
 
 @inlined
 def _last_round(word: Lanes, multiplier: int, other: Lanes, key: int) -> Lanes:
     """Two words of the result, side by side as the product already has them."""
-    return ((word & _WORD) * multiplier) ^ (other << 32) ^ (key << 32)
+    return _product(word, multiplier) ^ (like(other ^ key, 0) << 32)
 
 
 @inlined
@@ -60,5 +68,6 @@ def uniform_pair(key: tuple[int, int], stream: Any, pair: Lanes, high: Any) -> t
     `high` is pair >> 32. If all lanes share it, a number saves most of the first two rounds.
     """
     streams = like(stream, pair)
-    even, odd = block((pair, like(high, pair), streams, streams >> 32), key)
+    low, high = like(pair, _LANE), like(like(high, pair), _LANE)
+    even, odd = block((low, high, like(streams, _LANE), like(streams >> 32, _LANE)), key)
     return to_uniform(even), to_uniform(odd)

@@ -69,6 +69,9 @@ def convert(context: Any, builder: Any, value: Any, source: Any, target: LanesTy
         return value
     if source.count < target.count:
         return shuffle(builder, value, value, [k % source.count for k in range(target.count)])
+    if isinstance(source.dtype, types.Integer) and isinstance(target.dtype, types.Integer):
+        is_narrowed = target.dtype.bitwidth < source.dtype.bitwidth
+        return (builder.trunc if is_narrowed else builder.zext)(value, layout)
     if isinstance(source.dtype, types.Integer):
         return (builder.sitofp if source.dtype.signed else builder.uitofp)(value, layout)
     if isinstance(target.dtype, types.Integer):
@@ -253,7 +256,9 @@ def splat(typer: Any, number: Any, count: Any) -> Any:
 @primitive
 def like(typer: Any, x: Any, model: Any) -> Any:
     """`x` in the type of `model`, which may be lanes or, if `x` is lanes, a number."""
-    return _conversion(model if isinstance(model, LanesType) else x.holding(model), x, model)
+    return _conversion(
+        model if isinstance(model, LanesType) else x.holding(types.unliteral(model)), x, model
+    )
 
 
 @primitive

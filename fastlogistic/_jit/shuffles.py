@@ -92,6 +92,17 @@ def interleave(typer: Any, a: Any, b: Any) -> Any:
 
 
 @primitive
+def swap_middles(typer: Any, x: Any) -> Any:
+    """x[0], x[2], x[1], x[3], x[4], x[6], ..."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        order = [k + (0, 1, -1, 0)[k % 4] for k in range(x.count)]
+        return shuffle(builder, values[0], values[0], order)
+
+    return x(x), emit
+
+
+@primitive
 def every_other(typer: Any, x: Any, first: Any) -> Any:
     """x[first], x[first + 2], ..."""
 

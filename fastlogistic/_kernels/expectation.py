@@ -28,6 +28,9 @@ from .sources import TILE, TILE_ROOM, Uniforms, fetch
 COUNT, MEAN, _, SQUARES, _FIELDS = range(5)
 _QUANTILES = np.log(np.arange(0.5, 64) / np.arange(63.5, 0, -1))
 _LEAST = 2.0**-53
+# A function's cost is not known beforehand, so rounds are timed, to keep Ctrl-C heard.
+_ROUND_SECONDS = 0.02
+_draws_per_round: dict[int, float] = {}
 
 
 class NotFiniteError(ValueError):
@@ -62,9 +65,10 @@ def records_of(terms: Terms, setting: Setting) -> np.ndarray:
     sets = max(1, setting.sets)
     totals, per_set = np.zeros((sets, terms.outputs, _FIELDS)), -(-setting.n // (sets * BLOCK))
     length = min(BLOCK, -(-setting.n // sets))
-    tasks, first, step = sets * per_set, 0, thread_count() * (2 * BLOCK // length)
+    tasks, first = sets * per_set, 0
     while first < tasks:
-        count, began = min(step, tasks - first), time.perf_counter()
+        step = max(thread_count(), int(_draws_per_round.get(terms.address, 4 * BLOCK) / length))
+        count, began = min(step, ROUND, tasks - first), time.perf_counter()
         partials = np.empty(count * totals[0].size)
         args = terms, setting, first, per_set, partials
         rooms = rooms_for(count, terms.outputs * TILE_ROOM + LINE)
@@ -72,9 +76,10 @@ def records_of(terms: Terms, setting: Setting) -> np.ndarray:
             _blocks.run(count, 0.0, args, rooms)  # on one thread, which stops at the first
             raise NotFiniteError(rooms[0, : terms.inputs].copy())
         _fold(totals.reshape(-1), partials, first, count, per_set, terms.outputs)
-        # Nothing is known of the function's cost, so rounds grow while Ctrl-C would be heard.
-        first, is_quick = first + count, time.perf_counter() - began < 0.01
-        step = min(ROUND, 16 * step) if is_quick else step
+        _draws_per_round[terms.address] = (
+            count * length * _ROUND_SECONDS / (time.perf_counter() - began)
+        )
+        first += count
         report(first, tasks)
     return totals
 

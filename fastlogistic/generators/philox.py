@@ -6,7 +6,7 @@ from .._formulas.philox import uniform_pair
 from .._jit.lanes import MANY_LANES
 from .._jit.memory import Pointer, store
 from .._jit.parts import Part
-from .._jit.shuffles import counting, interleave
+from .._jit.shuffles import counting, interleave, swap_middles
 from .counter import CounterSeed
 
 
@@ -14,8 +14,10 @@ def _fill(key0: int, key1: int, stream: int, first: int, count: int, buffer: Poi
     done = 0
     while done < count:
         pair = first + done
-        even, odd = uniform_pair((key0, key1), stream, counting(pair, MANY_LANES), pair >> 32)
-        store(buffer, 2 * done, interleave(even, odd))
+        # In this order, AVX2 interleaves without crossing the halves of its registers.
+        pairs = pair + swap_middles(counting(0, MANY_LANES))
+        even, odd = uniform_pair((key0, key1), stream, pairs, pair >> 32)
+        store(buffer, 2 * done, interleave(swap_middles(even), swap_middles(odd)))
         # Lanes that carried into the high word are wrong, so the next step starts with them.
         done += min(MANY_LANES, (1 << 32) - (pair & (1 << 32) - 1))
 

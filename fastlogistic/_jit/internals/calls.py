@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import WeakSet
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, registry
+
+_seen: WeakSet[Any] = WeakSet()
 
 
 def compiled_address(dispatcher: Any, arguments: tuple[Any, ...], for_c: bool = False) -> int:
@@ -49,10 +52,9 @@ def emit_python_call(context: Any, builder: Any, address: Any, integers: Any) ->
 
 def is_known_to_numba(function: Any) -> bool:
     """Whether compiled code can call it as it is, by an overload."""
-    registry.cpu_target.target_context.refresh()
-    typer = registry.cpu_target.typing_context
-    typer.refresh()
-    try:
-        return bool(typer.resolve_value_type(function))
-    except ValueError:
-        return False
+    context = registry.cpu_target.target_context
+    if function.__code__ not in _seen:  # refreshing takes as long as a small job
+        context.refresh()
+        context.typing_context.refresh()
+        _seen.add(function.__code__)
+    return context.typing_context._get_global_type(function) is not None
