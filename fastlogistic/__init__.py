@@ -42,13 +42,21 @@ if TYPE_CHECKING:
         regress_many,
     )
     from .studies import (
+        Analysis,
         BinaryDesign,
+        Design,
+        Grid,
         NormalDesign,
         Performance,
+        SampleSize,
         Study,
+        calibrate,
         load_study,
         performance,
+        sample_size,
+        simulate,
         simulate_fits,
+        simulate_grid,
         simulate_regression,
     )
 
@@ -56,11 +64,14 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ARS",
+    "Analysis",
     "BinaryDesign",
+    "Design",
     "Estimate",
     "Fit",
     "FitError",
     "GoodnessOfFit",
+    "Grid",
     "LinearProbability",
     "Logistic",
     "Moments",
@@ -68,10 +79,12 @@ __all__ = [
     "Performance",
     "Regression",
     "Regressions",
+    "SampleSize",
     "Status",
     "Study",
     "Table",
     "Test",
+    "calibrate",
     "cdf",
     "draw",
     "draw_uniform",
@@ -100,22 +113,29 @@ __all__ = [
     "sample_fit",
     "sample_histogram",
     "sample_moments",
+    "sample_size",
     "sf",
     "sigmoid",
     "sigmoid_grad",
+    "simulate",
     "simulate_fits",
+    "simulate_grid",
     "simulate_regression",
     "uniform",
 ]
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     """Load regression and studies on first use, since they are a third of the import time."""
     for layer in (".regression", ".studies") if name in __all__ else ():
         module = importlib.import_module(layer, __name__)
         if name in module.__all__:
             return globals().setdefault(name, getattr(module, name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,8 @@
 """Pictures (extra `plot`). Functions draw on `ax`, or on new axes, and return them."""
 
+import numbers
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,8 +19,8 @@ from .regression import linear_probability, regress
 from .regression.methods import MethodName
 from .regression.terms import design_matrix
 from .sampling import sample
-from .studies import Performance, Study
-from .studies.measures import MEASURES
+from .studies import Grid, Performance, Study
+from .studies.measures import MEASURES, Measure
 
 with needs("plot"):
     from matplotlib import pyplot
@@ -27,17 +28,21 @@ with needs("plot"):
     from matplotlib.backend_bases import FigureCanvasBase
     from matplotlib.figure import Figure
 
-_MOST_POINTS = 2000
+_MOST_POINTS, _MOST_PANELS = 2000, 60
+_BEST_AT_ZERO = "bias", "relative_bias", "median_bias", "model_se_error", "relative_precision"
 _PAIRS = ((0, 1), (0, 2), (-3, 0.5), (3, 1.5))
 
 
 def curves(
-    parameters: Sequence[Any] = _PAIRS, kind: str = "pdf", *, ax: Axes | None = None
+    parameters: Sequence[Any] = _PAIRS,
+    kind: Literal["pdf", "cdf", "sigmoid"] = "pdf",
+    *,
+    ax: Axes | None = None,
 ) -> Axes:
     """The "pdf", "cdf" or "sigmoid" curve of each (loc, scale) pair or distribution."""
     checks.one_of("kind", kind, ("pdf", "cdf", "sigmoid"))
     distributions = [_distribution(pair) for pair in parameters]
-    ax, x = _axes(ax), _grid(*distributions)
+    ax, x = _axes(ax), _points(*distributions)
     for p in distributions:
         ax.plot(x, getattr(p, kind)(x), label=f"loc {p.loc:.4g}, scale {p.scale:.4g}")
     return _finished(ax, "x", f"{kind}(x)")
@@ -53,7 +58,7 @@ def histogram(
 ) -> Axes:
     """A histogram of `n` draws, which are never stored, over their density."""
     p, n = _distribution(distribution), checks.whole("n", n, least=1)
-    ax, x = _axes(ax), _grid(p)
+    ax, x = _axes(ax), _points(p)
     counts, edges = sample_histogram(n, p.loc, p.scale, bins, (x[0], x[-1]), seed=seed)
     ax.stairs(counts / n / np.diff(edges), edges, fill=True, alpha=0.5, label=f"{n:,} draws")
     ax.plot(x, p.pdf(x), label="density")
@@ -63,7 +68,7 @@ def histogram(
 def compare(true: Any, fitted: Any, *, ax: Axes | None = None) -> Axes:
     """The true and the fitted density, with KL(true || fitted) in the title."""
     p, q = _distribution(true), _distribution(fitted)
-    ax, x = _axes(ax), _grid(p, q)
+    ax, x = _axes(ax), _points(p, q)
     for name, d, style in ("true", p, "-"), ("fitted", q, "--"):
         ax.plot(x, d.pdf(x), style, label=f"{name}: {d.loc:.4g}, {d.scale:.4g}")
     ax.set_title(f"KL(true || fitted) = {kl(p, q):.3g}")
@@ -111,13 +116,22 @@ def estimates(
 ) -> Axes:
     """Each method's estimates of one parameter, over the central 99% of them, and the truth."""
     j = _position(parameter, study.names)
-    found = {m: study.estimates[m][study.status[m] == 0, j] for m in study.methods}
+    columns = {m: own.reshape(study.reps, -1)[:, j] for m, own in study.estimates.items()}
+    found = {m: own[np.isfinite(own) & (study.status[m] == 0)] for m, own in columns.items()}
+    found = {m: own for m, own in found.items() if len(own) or study.status[m].all()}
+    truth = study.truth[j : j + 1 or None]
     limits = [np.quantile(values, [0.005, 0.995]) for values in found.values() if len(values)]
-    ax, edges = _axes(ax), np.histogram_bin_edges([study.truth[j], *np.ravel(limits)], bins)
+    ax, edges = (
+        _axes(ax),
+        np.histogram_bin_edges([*truth[np.isfinite(truth)], *np.ravel(limits)], bins),
+    )
     for method, values in found.items():
         density = np.histogram(values, edges)[0] / max(1, len(values)) / np.diff(edges)
         ax.stairs(
-            density, edges, linewidth=1.5, label=f"{method} ({study.reps - len(values):,} failed)"
+            density,
+            edges,
+            linewidth=1.5,
+            label=f"{_as_text(method)} ({study.reps - len(values):,} failed)",
         )
     ax.axvline(study.truth[j], color="k", linestyle="--", label="truth")
     return _finished(ax, f"estimate of {study.names[j]}", "density")
@@ -125,7 +139,7 @@ def estimates(
 
 def measure(
     study: Study | Performance,
-    name: str = "bias",
+    name: Measure = "bias",
     parameter: int | str = -1,
     level: float = 0.95,
     *,
@@ -150,9 +164,52 @@ def measure(
     )
     ax.set_yticks(range(len(methods)), methods, parse_math=False)
     ax.set_ylim(len(methods) - 0.5, -0.75)
-    if name in ("bias", "model_se_error", "relative_precision"):
+    if name in _BEST_AT_ZERO:
         ax.axvline(0, color="0.6", linestyle="--")
     return _finished(ax, f"{name.replace('_', ' ')} for {chosen}", "method")
+
+
+def grid(
+    grid: Grid,
+    name: str = "bias",
+    x: str | None = None,
+    parameter: int | str = -1,
+    *,
+    ax: Axes | None = None,
+) -> Figure:
+    """A measure, or the mean of an output such as "auc", along the factor `x`.
+
+    That is by default the first. Each method has a line with 95% Monte Carlo intervals, and each
+    combination of the other factors a panel. With `ax` there must be only one.
+    """
+    x = grid.factors[0] if x is None else checks.one_of("x", x, grid.factors)
+    rows, column = list(grid._rows("summary")), name
+    if name not in MEASURES:
+        rows, column = list(grid._rows("describe")), "mean"
+        checks.one_of("name", name, [*MEASURES, *dict.fromkeys(row["output"] for _, row in rows)])
+        rows = [(cell, row) for cell, row in rows if row["output"] == name]
+    names = tuple(dict.fromkeys(row["parameter"] for _, row in rows))
+    chosen = names[_position(parameter, names)] if any(names) else ""
+    panels: dict[str, dict[str, list[Any]]] = {}
+    for cell, row in rows:
+        if row["parameter"] == chosen:
+            title = ", ".join(f"{key} = {level}" for key, level in cell.items() if key != x)
+            level = cell[x] if isinstance(cell[x], numbers.Real) else _as_text(cell[x])
+            point = level, row[column], critical_value(0.95) * row[f"{column}_mcse"]
+            panels.setdefault(title, {}).setdefault(row["method"], []).append(point)
+    if not 0 < len(panels) <= (_MOST_PANELS if ax is None else 1):
+        raise ValueError(f"the other factors give {len(panels)} panels, which cannot be drawn")
+    axes = [ax] if ax else _panels(len(panels))
+    for own, (title, lines) in zip(axes, panels.items(), strict=True):
+        for method, points in lines.items():
+            points = points if any(isinstance(p[0], str) for p in points) else sorted(points)
+            levels, values, errors = zip(*points, strict=True)
+            own.errorbar(levels, values, errors, marker="o", capsize=3, label=_as_text(method))
+        if name in _BEST_AT_ZERO or name == "calibration_slope":
+            own.axhline(name == "calibration_slope", color="0.6", linestyle="--")
+        own.set_title(title, parse_math=False)
+        _finished(own, x, _as_text(name.replace("_", " ") + f" for {chosen}" * bool(chosen)))
+    return axes[0].figure.figure
 
 
 def experiment(true: Any, n: float = 10_000, *, seed: Seed = None) -> Figure:
@@ -183,7 +240,7 @@ def _distribution(given: Any) -> Logistic:
     return Logistic(*given if is_pair else parameters_of("distribution", given))
 
 
-def _grid(*distributions: Logistic) -> np.ndarray:
+def _points(*distributions: Logistic) -> np.ndarray:
     """Points that cover all the distributions, and resolve each."""
     if not distributions:
         raise ValueError("parameters must hold at least one (loc, scale) pair")
@@ -194,6 +251,21 @@ def _position(parameter: int | str, names: tuple[str, ...]) -> int:
     if isinstance(parameter, str):
         return names.index(checks.one_of("parameter", parameter, names))
     return checks.whole("parameter", parameter, -len(names), len(names) - 1)
+
+
+def _panels(count: int) -> list[Axes]:
+    width = min(count, 4)
+    height = -(-count // width)
+    figure = pyplot.figure(figsize=(1 + 4 * width, 3.5 * height), layout="constrained")
+    first = figure.add_subplot(height, width, 1)
+    return [
+        first,
+        *(figure.add_subplot(height, width, k + 1, sharey=first) for k in range(1, count)),
+    ]
+
+
+def _as_text(label: Any) -> str:
+    return str(label).replace("$", r"\$")  # or Matplotlib would read a formula
 
 
 def _axes(ax: Axes | None) -> Axes:

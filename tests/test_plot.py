@@ -52,3 +52,16 @@ def test_study_plots(ax):
     assert len(plot.estimates(study, "x1", ax=ax).patches) == 2
     points = plot.measure(study, "bias").lines[0].get_xdata().astype(float)
     assert_allclose(points, [np.nanmean(study.estimates[m][:, 1]) - 1 for m in study.methods])
+
+
+def test_grid_has_a_panel_for_each_other_level_and_a_line_for_each_method():
+    def scenario(n, slope, **run):
+        return fl.simulate_regression(fl.NormalDesign(n, 1), [0, slope], validate=100, **run)
+
+    grid = fl.simulate_grid(scenario, {"n": [60, 30], "slope": [0.5, 1]}, 50, seed=1)
+    figure, table = plot.grid(grid, "bias"), pd.DataFrame(grid.summary())
+    right = table.query("slope == 1 and method == 'firth' and parameter == 'x1'").sort_values("n")
+    assert [own.get_title() for own in figure.axes] == ["slope = 0.5", "slope = 1"]
+    assert_allclose(figure.axes[1].containers[1][0].get_xydata(), right[["n", "bias"]])
+    assert plot.grid(grid, "auc", "slope").axes[0].get_ylabel() == "auc"
+    pyplot.close("all")

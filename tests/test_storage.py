@@ -40,7 +40,7 @@ def test_save_and_load(simulate, seed, tmp_path):
     study.save(tmp_path / "study")
     assert [path.name for path in tmp_path.iterdir()] == ["study"]
     with np.load(tmp_path / "study", allow_pickle=False) as archive:
-        assert dict(archive)["format_version"] == 1
+        assert dict(archive)["format_version"] == 2
     loaded = fl.load_study(tmp_path / "study")
     assert_same(loaded, study)
     assert_same(pickle.loads(pickle.dumps(study)), simulate(50, seed=loaded.seed, first=7))
@@ -63,7 +63,7 @@ def test_damaged_and_newer_files_are_refused(tmp_path):
         path.write_bytes(content)
         with pytest.raises(ValueError, match="damaged"):
             fl.load_study(path)
-    np.savez(path, format_version=2)
+    np.savez(path, format_version=3)
     with pytest.raises(ValueError, match="upgrade"):
         fl.load_study(path)
 

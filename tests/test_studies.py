@@ -132,8 +132,8 @@ def test_measures_follow_their_definitions():
 @pytest.mark.parametrize(
     "simulate",
     [
-        lambda reps: fl.simulate_fits(10, reps, seed=1),
-        lambda reps: fl.simulate_regression(fl.NormalDesign(120, 2), [0, 1, 0.5], reps, seed=1),
+        lambda reps: fl.simulate_fits(10, reps, loc=1, seed=1),
+        lambda reps: fl.simulate_regression(fl.NormalDesign(120, 2), [0.2, 1, 0.5], reps, seed=1),
     ],
 )
 def test_monte_carlo_errors_cover(simulate):

@@ -85,11 +85,15 @@ def axes(axis: Any, ndim: int) -> tuple[int, ...]:
     return normalize_axis_tuple(axis, ndim, "axis")
 
 
-def level(value: Any) -> float:
-    value = real("level", value)
-    if not 0 < value < 1:
-        raise ValueError(f"level must lie strictly between 0 and 1, but got {value}")
+def between(name: str, value: Any, low: float, high: float) -> float:
+    value = real(name, value)
+    if not low < value < high:
+        raise ValueError(f"{name} must lie strictly between {low:g} and {high:g}, but got {value}")
     return value
+
+
+def level(value: Any) -> float:
+    return between("level", value, 0, 1)
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:

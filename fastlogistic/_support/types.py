@@ -15,12 +15,12 @@ Names: TypeAlias = str | Sequence[str]
 Value = TypeVar("Value", float, Doubles)
 
 
-class _Frame(Protocol):
+class Frame(Protocol):
     @property
     def columns(self) -> Any: ...
 
 
-MatrixLike: TypeAlias = ArrayLike | _Frame
+MatrixLike: TypeAlias = ArrayLike | Frame
 
 
 class LocAndScale(Protocol):

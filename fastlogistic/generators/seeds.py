@@ -32,6 +32,21 @@ def uniforms(count: int, seed: Seed, stream: Any, offset: Any) -> Uniforms:
     return generator_of(seed).uniforms(stream, offset)
 
 
+def child_sequence(seed: Any, *words: int) -> np.random.SeedSequence:
+    """What NumPy would spawn from a settled seed at this place."""
+    seed = seed.seed if isinstance(seed, CounterSeed) else seed
+    parent = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+    return np.random.SeedSequence(
+        parent.entropy, spawn_key=(*parent.spawn_key, *words), pool_size=parent.pool_size
+    )
+
+
+def child(seed: Any, *words: int) -> Any:
+    """An independent seed for the same generator."""
+    sequence = child_sequence(seed, *words)
+    return type(seed)(sequence) if isinstance(seed, CounterSeed) else sequence
+
+
 def as_json(seed: Any) -> Any:
     """A settled seed, as files hold it."""
     if isinstance(seed, CounterSeed):

@@ -1,4 +1,4 @@
-"""Checkpoints: an SQLite file with a study's header, to which each finished range is added."""
+"""Checkpoints: an SQLite file with a header, to which each finished range or cell is added."""
 
 import contextlib
 import hashlib
@@ -16,13 +16,13 @@ import numpy as np
 
 from .._support.files import PathLike, regular_file
 from ..generators import seeds
-from .plans import Results
-from .storage import FORMAT_VERSION, Identity, read_arrays
+from .storage import FORMAT_VERSION, as_text, read_arrays
 
 T = TypeVar("T")
 _APPLICATION_ID = 0x464C4F47  # "FLOG"
 #: Seconds to wait for another connection's lock, when a study starts and when it ends.
 _PATIENCE = 60
+_BETWEEN_WRITES = 0.2
 _BLOCKED = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -36,47 +36,56 @@ class Checkpoint:
     def __init__(self, database: sqlite3.Connection, path: PathLike) -> None:
         self._database, self._path = database, path
         self._unwritten: list[tuple[Any, ...]] = []
+        self._next_write = 0.0
 
-    def claim(self, identity: Identity, any_seed: bool) -> Identity:
-        """Start a new file, or check that this one is the study's. It may supply the seed."""
-        stored = json.loads(_patiently(lambda: self._header(identity.header())))
-        if any_seed:
-            identity = identity._replace(seed=seeds.from_json(stored["seed"]))
-        wanted = json.loads(identity.header())
-        stored, wanted = (fields.pop("plan") | fields for fields in (stored, wanted))
-        if differing := [
-            name.removesuffix("_sha256") for name in wanted if wanted[name] != stored.get(name)
-        ]:
+    def claim(self, header: dict[str, Any], any_seed: bool) -> Any:
+        """Start a new file, or check that this one is the study's. Returns the seed to use."""
+        stored, wanted = (
+            json.loads(_patiently(lambda: self._header(as_text(header)))),
+            json.loads(as_text(header)),
+        )
+        seed = stored["seed"] if any_seed else wanted["seed"]
+        # A study's `reps` is not compared, so that it can be topped up. A grid has it in its plan.
+        stored, wanted = (
+            fields | {"reps": 0} | fields["plan"] | {"plan": 0}
+            for fields in (stored, wanted | {"seed": seed})
+        )
+        if differing := [name for name in wanted | stored if wanted.get(name) != stored.get(name)]:
+            names = dict.fromkeys(name.removesuffix("_sha256") for name in differing)
             raise ValueError(
                 f"checkpoint {self._path} is of a different study, "
-                f"which differs in {', '.join(differing)}"
+                f"which differs in {', '.join(names)}"
             )
-        return identity
+        return seeds.from_json(seed)
 
-    def restore(self, results: Results) -> list[tuple[int, int]]:
-        """Copy the finished ranges into `results`, and return each one's start and count."""
-        done = []
+    def entries(self, read: Callable[[dict[str, np.ndarray]], T]) -> Iterator[T]:
         for (content,) in _patiently(lambda: self._database.execute("SELECT npz FROM ranges")):
             try:
-                arrays = read_arrays(io.BytesIO(content))
-                part = Results(*(arrays[name] for name in Results._fields))
-                done.append((int(arrays["start"]), part.status.shape[1]))
-                results.rows(*done[-1]).assign(part)
-            except (KeyError, TypeError, ValueError) as error:
+                entry = read(read_arrays(io.BytesIO(content)))
+            except (IndexError, KeyError, TypeError, ValueError) as error:
                 raise sqlite3.DatabaseError(error) from None
-        return done
+            yield entry
 
-    def add(self, start: int, part: Results) -> None:
-        """While another connection holds the file, ranges wait for the next turn."""
-        content = io.BytesIO()
-        np.savez(content, start=start, **part._asdict())
+    def check_repeats(self, function: str, stored: Any, again: Any) -> None:
+        """Refuse to go on unless a user's function gave again what is stored."""
+        if not _agree(stored, again):
+            raise ValueError(
+                f"{function} does not repeat the results in checkpoint {self._path}: it has "
+                "changed, or takes chance from elsewhere than its arguments; use a new checkpoint"
+            )
+
+    def add(self, arrays: dict[str, Any]) -> None:
+        """Entries wait a moment for others, and while another connection holds the file."""
+        np.savez(content := io.BytesIO(), **arrays)
         self._unwritten.append((content.getbuffer(),))
-        with contextlib.suppress(TimeoutError):
-            _patiently(self._write, 0)
+        if time.perf_counter() >= self._next_write:
+            with contextlib.suppress(TimeoutError):
+                _patiently(self._write, 0)
+            self._next_write = time.perf_counter() + _BETWEEN_WRITES
 
-    def finish(self) -> None:
+    def finish(self, seconds: float) -> None:
         try:
-            _patiently(self._write)
+            _patiently(self._write, seconds)
         except TimeoutError:
             lacks = f"checkpoint {self._path} stayed locked, and lacks the last results"
             warnings.warn(lacks, RuntimeWarning, stacklevel=2)
@@ -85,6 +94,7 @@ class Checkpoint:
         if self._unwritten:
             with self._database:
                 self._database.execute("BEGIN EXCLUSIVE")
+                self._database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
                 self._database.executemany("INSERT INTO ranges VALUES (?)", self._unwritten)
             self._unwritten.clear()
 
@@ -131,6 +141,19 @@ def _patiently(attempt: Callable[[], T], seconds: float = _PATIENCE) -> T:
                 raise TimeoutError("the checkpoint is locked by another program") from None
 
 
+def _agree(a: Any, b: Any) -> bool:
+    """Up to the last digits, in which CPUs differ."""
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(_agree(a[key], b[key]) for key in a)
+    if isinstance(a, tuple):
+        return len(a) == len(b) and all(map(_agree, a, b))
+    a, b = np.asarray(a), np.asarray(b)
+    if a.shape != b.shape or a.dtype.kind != "f" or b.dtype.kind != "f":
+        return np.array_equal(a, b)
+    size = np.abs(a[np.isfinite(a)]).max(initial=0)
+    return np.allclose(a, b, rtol=1e-6, atol=1e-12 * size, equal_nan=True)
+
+
 def _code_of(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
@@ -148,8 +171,12 @@ def open_checkpoint(path: PathLike | None) -> Iterator[Checkpoint | None]:
     try:
         with contextlib.closing(sqlite3.connect(file, timeout=0.02)) as database:
             checkpoint = Checkpoint(database, path)
-            yield checkpoint
-            checkpoint.finish()
+            try:
+                yield checkpoint
+            except BaseException:
+                checkpoint.finish(1)
+                raise
+            checkpoint.finish(_PATIENCE)
     except sqlite3.DatabaseError as error:
         is_writable = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
         code = _code_of(error)

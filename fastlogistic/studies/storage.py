@@ -10,9 +10,10 @@ import numpy as np
 
 from .._support.files import PathLike, regular_file, replacing
 from ..generators import seeds
-from .plans import Plan, Results, plan_from
+from .plans import Plan, plan_from
+from .results import Outputs, from_a_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Identity(NamedTuple):
@@ -23,37 +24,44 @@ class Identity(NamedTuple):
     first: int
     reps: int
 
-    def header(self) -> str:
+    def header(self) -> dict[str, Any]:
         settings, matrix = self.plan.describe()
-        seed = seeds.as_json(self.seed)
         digest = hashlib.sha256(matrix.astype("<f8", copy=False).tobytes()).hexdigest()
-        fields = {"plan": settings, "design_sha256": digest, "seed": seed, "first": self.first}
-        return json.dumps(
-            {**fields, "reps": self.reps}, sort_keys=True, default=lambda v: np.asarray(v).tolist()
-        )
+        fields = {"plan": settings, "design_sha256": digest, "seed": seeds.as_json(self.seed)}
+        return fields | {"first": self.first, "reps": self.reps}
 
 
-def save(path: PathLike, identity: Identity, results: Results) -> None:
+def as_text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, default=lambda array: np.asarray(array).tolist())
+
+
+def save(path: PathLike, identity: Identity, outputs: Outputs) -> None:
     with replacing(regular_file(path)) as file:
-        header, design = identity.header(), identity.plan.describe()[1]
+        header, design = as_text(identity.header()), identity.plan.describe()[1]
         np.savez(
-            file, format_version=FORMAT_VERSION, header=header, design=design, **results._asdict()
+            file,
+            format_version=FORMAT_VERSION,
+            header=header,
+            design=design,
+            **outputs.for_a_file(),
         )
 
 
-def load(path: PathLike) -> tuple[Identity, Results]:
+def load(path: PathLike) -> tuple[Identity, Outputs]:
     with Path(path).open("rb") as file:
         try:
             arrays = read_arrays(file)
             version = int(arrays["format_version"])
             if version <= FORMAT_VERSION:
                 header = json.loads(str(arrays["header"]))
-                plan = plan_from(header["plan"], arrays["design"])
-                identity = Identity(
-                    plan, seeds.from_json(header["seed"]), header["first"], header["reps"]
+                plan, seed = (
+                    plan_from(header["plan"], arrays["design"]),
+                    seeds.from_json(header["seed"]),
                 )
-                return identity, Results(*(arrays[name] for name in Results._fields))
-        except (KeyError, TypeError, ValueError) as error:
+                return Identity(plan, seed, header["first"], header["reps"]), from_a_file(
+                    arrays, plan
+                )
+        except (IndexError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is damaged, or not a saved study: {error}") from None
     raise ValueError(f"{path} has format version {version}; upgrade fastlogistic to read it")
 
