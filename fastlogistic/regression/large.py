@@ -41,6 +41,8 @@ _WIDE = 1200
 _BLAS_TILES = 4
 _PARTS_AT_ONCE = 64
 _THINNING = 12
+# Quicker sweeps cost less than the Python around a rough fit.
+_WORTH_THINNING = 300_000
 # From this many coefficients and values on, steps without a Hessian pay.
 _DEAR_HESSIAN, _DEAR_PASS = 90, 1_500_000
 # From this many coefficients on, they do not even start with one.
@@ -182,6 +184,7 @@ class SharedRows:
         spacing, outcomes = self._spacing * _THINNING, solver.notes[[SUCCESSES, FAILURES]]
         rarer = self._rows.size / spacing * outcomes.min() / outcomes.sum()
         is_enough = rarer > max(300, 4 * self._size)
+        is_enough &= self._cost > _WORTH_THINNING
         return SharedRows(self.data, solver.model, spacing=spacing) if is_enough else None
 
     def for_a_rough_hessian(self, solver: Solver) -> "SharedRows":
@@ -225,8 +228,7 @@ class SharedRows:
         tiles = -(-self._rows.size // spacing)
         # Parts are long enough to dwarf their partial sums, and short enough for Ctrl-C.
         parts = min(_PARTS_AT_ONCE, 1 << max(1, (tiles * 8 // max(size, 32)).bit_length() - 1))
-        cost = tiles * HEIGHT * (2 + size * (0.5 + size / 80))
-        rounds = 1 + int(cost / parts / 2e7)
+        rounds = 1 + int((cost := self._cost) / parts / 2e7)
         cuts = np.arange(rounds * parts + 1) * tiles // (rounds * parts) * spacing
         cuts = np.minimum(cuts, self._rows.size)
         rooms, partials = rooms_for(parts, tiles_size(size, 1)), np.zeros((parts + 1, length))
@@ -235,6 +237,11 @@ class SharedRows:
             sweep_parts.run(parts, cost / parts / rounds, (*task, partials, length), rooms)
             partials[parts] = merge_sums(partials)
         return partials[parts]
+
+    @property
+    def _cost(self) -> float:
+        """Of a sweep, in nanoseconds of one thread."""
+        return self._rows.size / self._spacing * (2 + self._size * (0.5 + self._size / 80))
 
     def _checked(self, solver: Solver) -> int:
         if solver.model.size != self._size:

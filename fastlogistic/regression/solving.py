@@ -45,8 +45,8 @@ class Problem(NamedTuple):
     l2: Any = 0.0
 
 
-def is_large(n: int, model: Model) -> bool:
-    return small.cost_of_fit(n, model) > _WORTH_SHARING
+def is_large(n: int, model: Model, in_a_batch: bool) -> bool:
+    return small.cost_of_fit(n, model) > _WORTH_SHARING * (4 if in_a_batch else 1)
 
 
 def solve(
@@ -69,13 +69,13 @@ def solve(
     starts = near if starts is None else starts
     model = Model(size, intercept, jeffreys, ridges is not None, held is not None)
     n = data.size
-    is_shared = is_large(n, model) or not isinstance(data, Data)
+    is_shared = is_large(n, model, data.reps is not None) or not isinstance(data, Data)
     is_tiny = not is_shared and data.reps is not None and side_by_side.suits(n, model)
     fits = Fits.empty(data.reps or 1, size, matrices, is_tiny)
     request = request_for(model, ridges, starts, held, fits)
     in_a_batch = TOLERANCE if jeffreys or data.reps is None else _BATCH_TOLERANCE
     usual = in_a_batch if n >= _MANY_ROWS else TOLERANCE
-    tolerance = tolerance or (_QUICK_TOLERANCE if is_large(n, model) else usual)
+    tolerance = tolerance or (_QUICK_TOLERANCE if is_large(n, model, False) else usual)
     request = request._replace(tolerance=tolerance, matrices=matrices)
     records, cost = fits.records.reshape(-1), small.cost_of_fit(n, model)
 

@@ -22,7 +22,7 @@ T = TypeVar("T")
 _APPLICATION_ID = 0x464C4F47  # "FLOG"
 #: Seconds to wait for another connection's lock, when a study starts and when it ends.
 _PATIENCE = 60
-_BETWEEN_WRITES = 0.2
+_BETWEEN_WRITES = 0.5
 _BLOCKED = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,

@@ -59,7 +59,7 @@ class RegressionPlan:
     def run(self, seed: Any, first: int, count: int) -> Iterator[Outputs]:
         measures = list(filter(None, (measure(self, seed) for measure in FURTHER_OUTPUTS)))
         step = max(1, VALUES_PER_THREAD * 8 // self._own_bytes)
-        if not is_large(self._shape[0], self._procedures[0].model):
+        if not is_large(self._shape[0], self._procedures[0].model, True):
             step = -(-step // WIDTH) * WIDTH * thread_count()
         draw = sampler_for(self.design, self.truth, min(step, count))
         for start in range(first, first + count, step):
@@ -67,9 +67,7 @@ class RegressionPlan:
             arrays: dict[tuple[str, str], np.ndarray] = {}
             X, Y = draw(uniforms(0, seed, start, 0), size)
             for method, analysis in zip(self.methods, self._analyses, strict=True):
-                found = analysis._outputs(
-                    Data(X, Y, reps=size), self.names, self.intercept, self.level
-                )
+                found = analysis._outputs(Data(X, Y, reps=size), self.names, self.truth, self.level)
                 for measure in measures:
                     found |= measure(found["estimates"])
                 arrays |= {(method, name): array for name, array in found.items()}

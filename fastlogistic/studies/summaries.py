@@ -165,7 +165,7 @@ def described(
     rows: list[tuple[Any, ...]] = []
     for method, own in outputs.items():
         for output, array in own.items():
-            ordered = np.array(array.reshape(len(array), -1).T, order="C")
+            ordered = np.array(array.reshape(len(array), -1).T, float, order="C")
             ordered.sort()
             is_named = output in by_parameter and len(ordered) == len(names)
             for j, values in enumerate(ordered):
@@ -180,13 +180,14 @@ def described(
 def _description(ordered: np.ndarray) -> list[float]:
     if not (n := len(ordered)):
         return [math.nan] * (3 + len(_QUANTILES))
-    mean, quantiles = ordered.sum() / n, []
-    sd = float(np.sqrt(np.square(ordered - mean).sum() / (n - 1)))
+    mean, quantiles = float(ordered.sum()) / n, []
     for share in _QUANTILES.values():
         place, rest = divmod(share * (n - 1), 1)
         low, high = ordered.item(int(place)), ordered.item(min(int(place) + 1, n - 1))
         quantiles.append(low + rest * (high - low) if rest and high > low else low)
-    return [float(mean), sd / math.sqrt(n), sd, *quantiles]
+    ordered -= mean
+    sd = math.sqrt(np.einsum("i,i", ordered, ordered) / np.float64(n - 1))
+    return [mean, sd / math.sqrt(n), sd, *quantiles]
 
 
 def _is_left_out(found: dict[str, Any], method: str, j: int) -> bool:
