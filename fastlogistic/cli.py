@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 from numba.core import event
 
 from . import __version__
+from ._jit.internals import cache
 from ._support import checks, progress
 from ._support.files import regular_file
 from .distribution import Logistic
@@ -41,11 +42,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="fastlogistic", description="The logistic distribution, fast.")
     parser.add_argument("--version", action="version", version=__version__)
     job = "draw a sample, fit it by moments, and estimate KL(true || fitted) from fresh draws"
-    add = (
-        parser.add_subparsers(dest="command", required=True)
-        .add_parser("experiment", help=job, description=job)
-        .add_argument
-    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    add = commands.add_parser("experiment", help=job, description=job).add_argument
     add("--loc", type=float, default=-5.0, help="the true location (default: -5)")
     add("--scale", type=float, default=2.0, help="the true scale (default: 2)")
     add("--n", "-n", type=float, default=1e4, help="draws to fit (default: 1e4)")
@@ -53,6 +51,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=int, help="default: a fresh one, which is printed")
     add("--json", action="store_true", help="print one JSON object")
     add("--plot", type=Path, metavar="FILE", help="also draw pictures into a .png, .svg or .pdf")
+    job = "fill the cache with the code of the usual float64 calls, for this CPU"
+    commands.add_parser("compile", help=job, description=job)
     return parser
 
 
@@ -73,24 +73,39 @@ def _run(argv: list[str] | None) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
     try:
-        true = Logistic(*checks.loc_and_scale(options.loc, options.scale, "--"))
-        n, kl_n = checks.whole("--n", options.n, 2), checks.whole("--kl-n", options.kl_n, 2)
-        seed = settle(options.seed)
-        if options.plot:
-            _check_picture(options.plot)
-        with event.install_listener("numba:compile", _CompileNotice()):
-            report = _experiment(true, n, kl_n, seed)
-            if options.plot:
-                from .plot import experiment
-
-                experiment(true, n, seed=seed).savefig(options.plot, dpi=120)
-    except (ValueError, OSError, ImportError) as error:
+        output = _compile() if options.command == "compile" else _report(options)
+    except (ValueError, OSError, ImportError, RuntimeError) as error:
         parser.error(str(error))
     except KeyboardInterrupt:
         print("fastlogistic: interrupted", file=sys.stderr)
         return 130
-    print(json.dumps(report) if options.json else _as_text(report))
+    print(output)
     return 0
+
+
+def _compile() -> str:
+    from .precompiling import usual_calls  # which loads every layer
+
+    folder, calls = cache.writable_folder(), usual_calls()
+    for number, (name, call) in enumerate(calls.items(), 1):
+        print(f"[{number}/{len(calls)}] {name}", file=sys.stderr, flush=True)
+        call()
+    return f"The compiled code is in {folder}"
+
+
+def _report(options: argparse.Namespace) -> str:
+    true = Logistic(*checks.loc_and_scale(options.loc, options.scale, "--"))
+    n, kl_n = checks.whole("--n", options.n, 2), checks.whole("--kl-n", options.kl_n, 2)
+    seed = settle(options.seed)
+    if options.plot:
+        _check_picture(options.plot)
+    with event.install_listener("numba:compile", _CompileNotice()):
+        report = _experiment(true, n, kl_n, seed)
+        if options.plot:
+            from .plot import experiment
+
+            experiment(true, n, seed=seed).savefig(options.plot, dpi=120)
+    return json.dumps(report) if options.json else _as_text(report)
 
 
 def _check_picture(path: Path) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import fitting, sampling, streaming
 from ._jit.parts import Part
@@ -31,6 +31,7 @@ from ._kernels.regression.state import (
 )
 from ._support import arrays, checks, frames, labels
 from ._support.extras import needs
+from ._support.types import MatrixLike
 from .generators import seeds
 from .regression import Regression, inputs, large
 from .regression.estimation import (
@@ -51,15 +52,15 @@ with needs("dask"):
 
 def sample(
     size: sampling.Size,
-    loc: Any = 0,
-    scale: Any = 1,
+    loc: ArrayLike = 0,
+    scale: ArrayLike = 1,
     *,
     chunks: Any = "auto",
     seed: seeds.Seed = None,
     stream: int = 0,
     offset: int = 0,
     dtype: DTypeLike = np.float64,
-) -> Any:
+) -> da.Array:
     """A lazy array that equals `fastlogistic.sample` with these arguments, for any `chunks`.
 
     Examples
@@ -99,47 +100,47 @@ def _standard_block(place: tuple[Any, ...], block_info: Any = None) -> np.ndarra
         return sampling.draw(sampling.key(seed), stream, indices)
 
 
-def moments(x: Any) -> streaming.Moments:
+def moments(x: MatrixLike) -> streaming.Moments:
     """`fastlogistic.moments` of a Dask array, in one pass."""
     labels.refuse_pooling("x", x)
     return sum(_on_chunks(streaming.moments, _chunks(_array(x, False))), streaming.Moments())
 
 
 def fit(
-    x: Any,
+    x: MatrixLike,
     method: Literal["moments", "mle"] = "moments",
     *,
-    weights: Any = None,
+    weights: MatrixLike | None = None,
     loc: float | None = None,
     scale: float | None = None,
-) -> fitting.Fit:
+) -> fitting.Fit[float]:
     """`fastlogistic.fit` of a Dask array, by "moments" or "mle"."""
     estimator = ESTIMATORS[checks.one_of("method", method, ("moments", "mle"))]
     labels.refuse_pooling("x", x)
     _same_lazy_indexes(x=x, weights=weights)
     # Unknown chunk sizes would compare equal, so with weights they are worked out.
-    x = _array(x, weights is not None)
+    values, counts = _array(x, weights is not None), None
     if weights is not None:
-        weights = _array(weights)
-        if weights.shape != x.shape:
-            raise ValueError(f"weights has shape {weights.shape}, but x has shape {x.shape}")
-        weights = weights.rechunk(x.chunks)
-    data = _ChunkedSample(_chunks(x, weights))
+        counts = _array(weights)
+        if counts.shape != values.shape:
+            raise ValueError(f"weights has shape {counts.shape}, but x has shape {values.shape}")
+        counts = counts.rechunk(values.chunks)
+    data = _ChunkedSample(_chunks(values, counts))
     return fitting.single_fit(estimator(data, fitting.held_parameters(loc, scale)), method, data)
 
 
 def regress(
-    X: Any,
-    y: Any,
+    X: MatrixLike,
+    y: MatrixLike,
     method: Literal["mle", "firth"] = "mle",
     *,
     intercept: bool = True,
-    weights: Any = None,
-    trials: Any = None,
-    offset: Any = None,
+    weights: MatrixLike | None = None,
+    trials: MatrixLike | None = None,
+    offset: MatrixLike | None = None,
     l2: float = 0.0,
     cov: Covariance | None = None,
-    sampling_weights: Any = None,
+    sampling_weights: MatrixLike | None = None,
 ) -> Regression:
     """`fastlogistic.regress` of Dask arrays or frames. Each task takes one chunk of whole rows."""
     vectors = {"y": y, "weights": weights, "trials": trials, "offset": offset}

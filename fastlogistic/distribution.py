@@ -1,8 +1,9 @@
+# mypy: disable-error-code="overload-overlap"
 """The logistic distribution with its parameters fixed."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,9 @@ from . import pointwise, sampling
 from ._formulas.logistic import EXCESS_KURTOSIS, STANDARD_DEVIATION, mgf
 from ._kernels.elementwise import evaluate
 from ._support import arrays, checks
-from .pointwise import Out
+from ._support.signatures import Out, method_of_q, method_of_x
+from ._support.types import Doubles, Floats, Number
+from .generators.seeds import Seed
 
 _HIGHEST_MOMENT = 500
 _DENSITIES = "pdf", "logpdf", "log_pdf", "pmf", "logpmf", "prob", "log_prob", "logp", "density"
@@ -42,48 +45,68 @@ class Logistic:
         loc, scale = checks.loc_and_scale(self.loc, self.scale)
         self.__dict__.update(loc=loc, scale=scale)
 
-    def pdf(self, x: ArrayLike, *, out: Out = None) -> Any:
+    @method_of_x
+    def pdf(self, x: ArrayLike, *, out: Out = None) -> Floats:
         """The density."""
         return pointwise.pdf(x, self.loc, self.scale, out=out)
 
-    def logpdf(self, x: ArrayLike, *, out: Out = None) -> Any:
+    @method_of_x
+    def logpdf(self, x: ArrayLike, *, out: Out = None) -> Floats:
         """The log of the density."""
         return pointwise.logpdf(x, self.loc, self.scale, out=out)
 
-    def cdf(self, x: ArrayLike, *, out: Out = None) -> Any:
+    @method_of_x
+    def cdf(self, x: ArrayLike, *, out: Out = None) -> Floats:
         """P(X <= x)."""
         return pointwise.cdf(x, self.loc, self.scale, out=out)
 
     sigmoid = cdf
 
-    def logcdf(self, x: ArrayLike, *, out: Out = None) -> Any:
+    @method_of_x
+    def logcdf(self, x: ArrayLike, *, out: Out = None) -> Floats:
         """log P(X <= x)."""
         return pointwise.logcdf(x, self.loc, self.scale, out=out)
 
-    def sf(self, x: ArrayLike, *, out: Out = None) -> Any:
+    @method_of_x
+    def sf(self, x: ArrayLike, *, out: Out = None) -> Floats:
         """P(X > x)."""
         return pointwise.sf(x, self.loc, self.scale, out=out)
 
-    def logsf(self, x: ArrayLike, *, out: Out = None) -> Any:
+    @method_of_x
+    def logsf(self, x: ArrayLike, *, out: Out = None) -> Floats:
         """log P(X > x)."""
         return pointwise.logsf(x, self.loc, self.scale, out=out)
 
-    def ppf(self, q: ArrayLike, *, out: Out = None) -> Any:
+    @method_of_q
+    def ppf(self, q: ArrayLike, *, out: Out = None) -> Floats:
         """The inverse of `cdf`."""
         return pointwise.ppf(q, self.loc, self.scale, out=out)
 
-    def isf(self, q: ArrayLike, *, out: Out = None) -> Any:
+    @method_of_q
+    def isf(self, q: ArrayLike, *, out: Out = None) -> Floats:
         """The inverse of `sf`."""
         return pointwise.isf(q, self.loc, self.scale, out=out)
 
+    @overload
+    def sigmoid_grad(self, x: Number) -> tuple[float, float, float]: ...
+    @overload
+    def sigmoid_grad(self, x: ArrayLike) -> tuple[Floats, Floats, Floats]: ...
     def sigmoid_grad(self, x: ArrayLike) -> tuple[Any, ...]:
         """The derivatives of `cdf` by x, by loc and by scale."""
         return pointwise.sigmoid_grad(x, self.loc, self.scale)
 
+    @overload
+    def sample(self, size: sampling.Shape, **options: Any) -> Floats: ...
+    @overload
+    def sample(self, size: None = None, **options: Any) -> float | Floats: ...
     def sample(self, size: sampling.Size = None, **options: Any) -> Any:
         """Draws. The options are those of `fastlogistic.sample`."""
         return sampling.sample(size, self.loc, self.scale, **options)
 
+    @overload
+    def rvs(self, size: sampling.Shape, random_state: Seed = None) -> Floats: ...
+    @overload
+    def rvs(self, size: None = None, random_state: Seed = None) -> float: ...
     def rvs(self, size: sampling.Size = None, random_state: Any = None) -> Any:
         """`sample` under the names that SciPy calls."""
         return self.sample(size, seed=random_state)
@@ -122,11 +145,19 @@ class Logistic:
 
         return raw_moment(checks.whole("k", k, most=_HIGHEST_MOMENT), self.loc, self.scale)
 
+    @overload
+    def mgf(self, t: Number) -> float: ...
+    @overload
+    def mgf(self, t: ArrayLike) -> Doubles: ...
     def mgf(self, t: ArrayLike) -> Any:
         """E[exp(t X)] = exp(loc t) B(1 + scale t, 1 - scale t), infinite from |scale t| = 1 on."""
         t = arrays.double_array("t", t)
         return evaluate(mgf, {"t": t, "loc": self.loc, "scale": self.scale}, (None,))
 
+    @overload
+    def interval(self, level: Number) -> tuple[float, float]: ...
+    @overload
+    def interval(self, level: ArrayLike) -> tuple[Doubles, Doubles]: ...
     def interval(self, level: ArrayLike) -> tuple[Any, Any]:
         """The ends of the central interval that has probability `level`."""
         level = arrays.double_array("level", level)

@@ -1,7 +1,7 @@
 """The Kullback-Leibler divergence between two logistic distributions."""
 
 import math
-from typing import Any, get_args
+from typing import Any, get_args, overload
 
 import numpy as np
 
@@ -12,14 +12,19 @@ from ._kernels.expectation import Terms
 from ._kernels.reduction import Sample
 from ._support import arrays, checks, labels
 from ._support.quadrature import kl_to_density
-from ._support.types import HasLogpdf, LocAndScale
-from .distribution import is_foreign, parameters_of
+from ._support.types import Doubles, HasLogpdf, LocAndScale
+from .distribution import Logistic, is_foreign, parameters_of
 from .expectation import Estimate, Sampling, mean_of
+from .fitting import Fit
 from .generators import seeds
 from .generators.seeds import Seed
 from .streaming import Moments
 
 
+@overload
+def kl(p: Logistic | Fit[float], q: Logistic | Fit[float] | HasLogpdf) -> float: ...  # type: ignore[overload-overlap]
+@overload
+def kl(p: LocAndScale, q: LocAndScale | HasLogpdf) -> Doubles: ...
 def kl(p: LocAndScale, q: LocAndScale | HasLogpdf) -> Any:
     """KL(p || q) in nats, by quadrature, with a relative error under 1e-10.
 

@@ -43,19 +43,6 @@ class Estimate(Frozen, Generic[Value]):
 
 @overload
 def expect(
-    f: Callable[..., tuple[Any, ...]],
-    n: float,
-    loc: ArrayLike = ...,
-    scale: ArrayLike = ...,
-    *,
-    args: Sequence[Any] = ...,
-    method: Sampling = ...,
-    seed: Seed = ...,
-    stream: int = ...,
-    offset: int = ...,
-) -> Estimate[Doubles]: ...
-@overload
-def expect(
     f: Callable[..., Number],
     n: float,
     loc: ArrayLike = ...,
@@ -67,6 +54,19 @@ def expect(
     stream: int = ...,
     offset: int = ...,
 ) -> Estimate[float]: ...
+@overload
+def expect(
+    f: Callable[..., tuple[Any, ...]],
+    n: float,
+    loc: ArrayLike = ...,
+    scale: ArrayLike = ...,
+    *,
+    args: Sequence[Any] = ...,
+    method: Sampling = ...,
+    seed: Seed = ...,
+    stream: int = ...,
+    offset: int = ...,
+) -> Estimate[Doubles]: ...
 def expect(
     f: Callable[..., Any],
     n: float,

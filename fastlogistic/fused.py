@@ -1,7 +1,7 @@
 """Summaries of exactly the draws of `sample`, in memory that does not grow with their number."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,12 +45,12 @@ def sample_fit(
     n: float,
     loc: float = 0,
     scale: float = 1,
-    method: str = "moments",
+    method: Literal["moments", "mle"] = "moments",
     *,
     seed: Seed = None,
     stream: int = 0,
     offset: int = 0,
-) -> Fit:
+) -> Fit[float]:
     """`fit(sample(n, ...), method)` without the array. Other parameters are as for `sample`.
 
     `method` is "moments" or "mle", which draws the same values again for each of its passes.

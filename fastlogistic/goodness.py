@@ -1,6 +1,7 @@
 """Tests of whether data are logistic."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +29,7 @@ class GoodnessOfFit(Frozen):
 
 def goodness_of_fit(
     x: ArrayLike,
-    statistic: str = "ad",
+    statistic: Literal["ad", "cvm", "ks"] = "ad",
     reps: int = 9999,
     *,
     seed: Seed = None,

@@ -1,12 +1,13 @@
+# mypy: disable-error-code="overload-overlap"
 """The distribution's functions, for numbers, for arrays, and inside `@njit` code.
 
 All of them broadcast their arguments, keep float32, and take `out=` as NumPy's functions do.
 """
 
-from typing import Any
+from typing import Any, overload
 
 from numba import TypingError, types
-from numpy import float32, float64, ndarray
+from numpy import float32, float64
 from numpy.typing import ArrayLike
 
 from ._formulas import logistic, truncated
@@ -14,11 +15,12 @@ from ._jit.compile import Function, by_type
 from ._kernels.elementwise import evaluate
 from ._kernels.scalar import on_scalars, one_log_mass
 from ._support import arrays, checks
+from ._support.signatures import Out, of_q, of_x
+from ._support.types import Floats, Number
 
-Out = ndarray | None
 
-
-def pdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+@of_x
+def pdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Floats:
     """Density of the logistic distribution.
 
     Parameters
@@ -38,7 +40,8 @@ def pdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     return evaluate(logistic.pdf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
-def logpdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+@of_x
+def logpdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Floats:
     """Log of the density, finite however far out `x` is. Parameters are as for `pdf`.
 
     Examples
@@ -49,7 +52,8 @@ def logpdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out =
     return evaluate(logistic.logpdf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
-def cdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+@of_x
+def cdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Floats:
     """P(X <= x). Parameters are as for `pdf`.
 
     Examples
@@ -60,7 +64,8 @@ def cdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     return evaluate(logistic.cdf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
-def logcdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+@of_x
+def logcdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Floats:
     """log P(X <= x), accurate in both tails. Parameters are as for `pdf`.
 
     Examples
@@ -71,7 +76,8 @@ def logcdf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out =
     return evaluate(logistic.logcdf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
-def sf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+@of_x
+def sf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Floats:
     """P(X > x), accurate where 1 - cdf is not. Parameters are as for `pdf`.
 
     Examples
@@ -82,7 +88,8 @@ def sf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = Non
     return evaluate(logistic.sf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
-def logsf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+@of_x
+def logsf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Floats:
     """log P(X > x), accurate in both tails. Parameters are as for `pdf`.
 
     Examples
@@ -93,7 +100,8 @@ def logsf(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = 
     return evaluate(logistic.logsf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
-def ppf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+@of_q
+def ppf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Floats:
     """The quantile function, inverse of `cdf`. A `q` outside [0, 1] gives NaN.
 
     Examples
@@ -104,7 +112,8 @@ def ppf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     return evaluate(logistic.ppf, {"q": q, "loc": loc, "scale": scale}, (out,))
 
 
-def isf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+@of_q
+def isf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Floats:
     """The inverse of `sf`. A `q` outside [0, 1] gives NaN.
 
     Examples
@@ -115,7 +124,8 @@ def isf(q: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = No
     return evaluate(logistic.isf, {"q": q, "loc": loc, "scale": scale}, (out,))
 
 
-def sigmoid(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Any:
+@of_x
+def sigmoid(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None) -> Floats:
     """1 / (1 + exp(-(x - loc) / scale)), which is `cdf`. Parameters are as for `pdf`.
 
     Examples
@@ -126,6 +136,10 @@ def sigmoid(x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out 
     return evaluate(logistic.cdf, {"x": x, "loc": loc, "scale": scale}, (out,))
 
 
+@overload
+def logit(p: Number) -> float: ...
+@overload
+def logit(p: ArrayLike, *, out: Out = None) -> Floats: ...
 def logit(p: ArrayLike, *, out: Out = None) -> Any:
     """log(p / (1 - p)), accurate near 1/2 too. A `p` outside [0, 1] gives NaN.
 
@@ -137,6 +151,12 @@ def logit(p: ArrayLike, *, out: Out = None) -> Any:
     return evaluate(logistic.ppf, {"p": p, "loc": 0, "scale": 1}, (out,))
 
 
+@overload
+def log_mass(lower: Number, upper: Number, loc: Number = 0, scale: Number = 1) -> float: ...
+@overload
+def log_mass(
+    lower: ArrayLike, upper: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None
+) -> Floats: ...
 def log_mass(
     lower: ArrayLike, upper: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1, *, out: Out = None
 ) -> Any:
@@ -152,6 +172,16 @@ def log_mass(
     return evaluate(truncated.log_mass, operands, (out,))
 
 
+@overload
+def sigmoid_grad(x: Number, loc: Number = 0, scale: Number = 1) -> tuple[float, float, float]: ...
+@overload
+def sigmoid_grad(
+    x: ArrayLike,
+    loc: ArrayLike = 0,
+    scale: ArrayLike = 1,
+    *,
+    out: tuple[Out, Out, Out] | None = None,
+) -> tuple[Floats, Floats, Floats]: ...
 def sigmoid_grad(
     x: ArrayLike,
     loc: ArrayLike = 0,
@@ -193,8 +223,8 @@ def _compile_as(public: Function, formula: Function) -> None:
     by_type(public)(lambda *args, **named: pick(args[0] if args else named[first]))
 
 
-for _public in pdf, logpdf, cdf, logcdf, sf, logsf, ppf, isf, sigmoid_grad:
-    _compile_as(_public, getattr(logistic, _public.__name__))
+for _name in "pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf", "sigmoid_grad":
+    _compile_as(globals()[_name], getattr(logistic, _name))
 _compile_as(sigmoid, logistic.cdf)
 _compile_as(logit, logistic.ppf)
 

@@ -1,7 +1,8 @@
+# mypy: disable-error-code="overload-overlap"
 """Draws. Draw `i` of a stream is a pure function of the seed, the stream and `i`."""
 
 import math
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numba import TypingError, types
@@ -13,15 +14,44 @@ from ._kernels.draws import at_places, fill, one_draw, one_truncated_draw, one_u
 from ._kernels.moments import range_of
 from ._support import arrays, checks, labels
 from ._support.arrays import FLOATS
+from ._support.types import Doubles, Floats, Number
 from .generators import seeds
 from .generators.counter import CounterSeed, PlainSeed
 from .generators.seeds import Seed
 
 Key = tuple[int, int]
-Size = float | tuple[int, ...] | None
+Shape = float | tuple[int, ...]
+Size = Shape | None
 _HUGE = np.float64(1e306)
 
 
+@overload
+def sample(
+    size: None = None,
+    loc: Number = 0,
+    scale: Number = 1,
+    *,
+    lower: Number = ...,
+    upper: Number = ...,
+    seed: Seed = None,
+    stream: int = 0,
+    offset: int = 0,
+    dtype: DTypeLike | None = None,
+) -> float: ...
+@overload
+def sample(
+    size: Size = None,
+    loc: ArrayLike = 0,
+    scale: ArrayLike = 1,
+    *,
+    lower: ArrayLike = ...,
+    upper: ArrayLike = ...,
+    seed: Seed = None,
+    stream: int = 0,
+    offset: int = 0,
+    dtype: DTypeLike | None = None,
+    out: np.ndarray | None = None,
+) -> Floats: ...
 def sample(
     size: Size = None,
     loc: ArrayLike = 0,
@@ -78,6 +108,25 @@ def sample(
     return _draws(formula, target, out, values, seeds.uniforms(target.size, seed, stream, offset))
 
 
+@overload
+def uniform(
+    size: None = None,
+    *,
+    seed: Seed = None,
+    stream: int = 0,
+    offset: int = 0,
+    dtype: DTypeLike | None = None,
+) -> float: ...
+@overload
+def uniform(
+    size: Size = None,
+    *,
+    seed: Seed = None,
+    stream: int = 0,
+    offset: int = 0,
+    dtype: DTypeLike | None = None,
+    out: np.ndarray | None = None,
+) -> Floats: ...
 def uniform(
     size: Size = None,
     *,
@@ -116,6 +165,18 @@ def key(seed: PlainSeed = None) -> tuple[int, int]:
     return seeds.generator_of(seed).key
 
 
+@overload
+def draw(
+    key: Key, stream: int, index: int, lower: Number | None = None, upper: Number | None = None
+) -> float: ...
+@overload
+def draw(
+    key: Key,
+    stream: ArrayLike,
+    index: ArrayLike,
+    lower: ArrayLike | None = None,
+    upper: ArrayLike | None = None,
+) -> Doubles: ...
 def draw(
     key: Key,
     stream: ArrayLike,
@@ -148,6 +209,10 @@ def draw(
     return _at(truncated.draw, key, stream, index, lower=lower, upper=upper)
 
 
+@overload
+def draw_uniform(key: Key, stream: int, index: int) -> float: ...
+@overload
+def draw_uniform(key: Key, stream: ArrayLike, index: ArrayLike) -> Doubles: ...
 def draw_uniform(key: Key, stream: ArrayLike, index: ArrayLike) -> Any:
     """The uniform behind `draw`, which has the same parameters. It is never 0 or 1.
 

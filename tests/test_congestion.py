@@ -6,7 +6,7 @@ SHORT, LONG, STALL = 50_000, 50_000_000, 4_000_000
 def simulate(monkeypatch, stalls):
     """The shares of time lost and of calls pooled, where call k would wait if `stalls(k)`."""
     now, lost, pooled, congestion = 10**12, 0, 0, threads.Congestion()
-    monkeypatch.setattr(threads.time, "monotonic_ns", lambda: now)
+    monkeypatch.setattr(threads.time, "perf_counter_ns", lambda: now)
     for k in range(100_000):
         started, now = now, now + SHORT
         assert not congestion.advises_against(LONG)

@@ -94,7 +94,9 @@ def test_on_a_cluster_that_loses_a_worker():
         def kill_midway():
             deadline = time.monotonic() + 100
             while time.monotonic() < deadline and not killed.is_set():
-                if any("task" in str(key) for keys in client.processing().values() for key in keys):
+                if any(
+                    "timed" in str(key) for keys in client.processing().values() for key in keys
+                ):
                     time.sleep(0.2)
                     os.kill(victim, signal.SIGKILL)
                     killed.set()

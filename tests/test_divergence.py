@@ -27,6 +27,7 @@ def by_mpmath(loc, scale):
 
 @pytest.mark.parametrize("loc", [0, 1e-9, 0.049, -0.051, 3, 300])
 @pytest.mark.parametrize("scale", [1e-6, 0.3, 0.952, 0.953, 1 + 1e-9, 1.052, 1.053, 1e6])
+@pytest.mark.accuracy
 def test_against_mpmath(loc, scale):
     assert_allclose(fl.kl(Logistic(), Logistic(loc, scale)), by_mpmath(loc, scale), rtol=1e-10)
 

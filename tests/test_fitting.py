@@ -3,7 +3,6 @@ import pickle
 import mpmath as mp
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -14,6 +13,7 @@ from scipy import stats
 import fastlogistic as fl
 
 from . import exact, reference
+from .optional import polars
 
 D = np.array([-2.0, -1, 0, 1, 5])
 MLE_OF_D = (0.2561745191032475, 1.3544998690189008)
@@ -47,6 +47,7 @@ def check_maximum(fit, lower, upper):
 
 
 @pytest.mark.parametrize("x", [D, [0, 1], [0] * 40 + [1], [*D, 1e12], np.arange(30.0) ** 5])
+@pytest.mark.accuracy
 def test_mle_is_the_maximum(x):
     check_maximum(fl.fit(x, "mle"), x, x)
 
@@ -71,6 +72,7 @@ def test_any_origin_and_unit(method, copies, shift, unit):
     assert_allclose(numbers(fl.fit(x * unit + shift, method)), expected, rtol=1e-11)
 
 
+@pytest.mark.accuracy
 def test_known_mle():
     assert_allclose(numbers(fl.fit(D, "mle"))[:2], MLE_OF_D, rtol=1e-14)
 
@@ -387,9 +389,9 @@ def test_goodness_of_fit_keeps_its_power_and_refuses_only_harmful_ties():
             fl.goodness_of_fit(harmful)
 
 
-@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("library", [lambda: pd, polars])
 def test_the_columns_of_a_frame_are_not_pooled_unasked(library):
-    frame = library.DataFrame({"row": range(5), "value": D})
+    frame = library().DataFrame({"row": range(5), "value": D})
     for call in fl.fit, fl.moments, lambda x: fl.moments([x, x]), lambda x: fl.fit_censored(x, x):
         with pytest.raises(ValueError, match="frame of 2 columns; say which"):
             call(frame)

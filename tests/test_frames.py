@@ -4,7 +4,6 @@ import dask.dataframe as dd
 import formulaic
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import statsmodels.api as sm
@@ -12,6 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastlogistic as fl
 from fastlogistic import dask as fld
+
+from .optional import polars
 
 rng = np.random.default_rng(1)
 TOWNS = np.array(["Zug", "Bern", "Chur"])[rng.integers(0, 3, 90)]
@@ -24,11 +25,13 @@ DUMMIES = np.c_[COLUMNS["dose"], TOWNS == "Chur", TOWNS == "Zug", COLUMNS["male"
     "hold",
     [
         pd.DataFrame,
-        pl.DataFrame,
+        lambda columns: polars().DataFrame(columns),
         pa.table,
         lambda columns: pd.DataFrame(columns).astype({"town": "category", "dose": object}),
         lambda columns: pd.DataFrame(columns).astype({"town": object}),
-        lambda columns: pl.DataFrame(columns, schema_overrides={"town": pl.Categorical}),
+        lambda columns: polars().DataFrame(
+            columns, schema_overrides={"town": polars().Categorical}
+        ),
     ],
 )
 def test_text_becomes_dummies(hold):
@@ -49,7 +52,7 @@ def test_the_first_declared_level_that_occurs_is_the_reference():
     levels = ["Sion", "Zug", "Chur", "Bern"]
     for column in (
         pd.Series(pd.Categorical(TOWNS, levels), name="t"),
-        pl.Series("t", TOWNS, pl.Enum(levels)),
+        polars().Series("t", TOWNS, polars().Enum(levels)),
     ):
         assert fl.regress(column, y).names == ("intercept", "t[Chur]", "t[Bern]")
         assert fl.regress(column, y, intercept=False).names == ("t[Zug]", "t[Chur]", "t[Bern]")

@@ -29,6 +29,7 @@ def test_the_reference_meets_the_published_answers():
 
 @needs_aes
 @given(st.integers(0, 1999), st.integers(0, 2**70), places, places)
+@pytest.mark.accuracy
 def test_ars_is_the_reference(n, seed, stream, offset):
     found = fl.uniform(n, seed=fl.ARS(seed), stream=stream, offset=offset)
     assert_array_equal(found, reference.ars_uniform(n, seed, stream, offset))

@@ -5,7 +5,6 @@ import tracemalloc
 import mpmath as mp
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -17,12 +16,14 @@ from scipy import stats
 import fastlogistic as fl
 
 from . import exact, reference
+from .optional import polars
 
 NAMES = list(exact.FUNCTIONS)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.accuracy
 def test_within_four_ulp(name, dtype):
     x = exact.inputs(name, 500, dtype)
     found = getattr(fl, name)(x)
@@ -46,6 +47,7 @@ def test_within_four_ulp(name, dtype):
         (lambda: fl.logpdf(0, scale=5e-324), 744.4400719213812 - math.log(4)),
     ],
 )
+@pytest.mark.accuracy
 def test_hard_inputs(call, right):
     assert_allclose(call(), right, rtol=1e-15)
 
@@ -67,6 +69,7 @@ def test_agrees_with_scipy_at_any_parameters(name, loc, scale):
     assert_array_equal(function(x, np.full(14, loc), [scale]), function(x, loc, scale))
 
 
+@pytest.mark.accuracy
 def test_density_keeps_its_digits_when_a_small_scale_lifts_it():
     assert_allclose(
         fl.pdf(800 * 2.0**-900, scale=2.0**-900), float(mp.exp(-800) * 2**900), rtol=1e-13
@@ -77,6 +80,7 @@ def test_density_keeps_its_digits_when_a_small_scale_lifts_it():
 
 
 @pytest.mark.parametrize("x", [-700, -3.5, 0.25, 40])
+@pytest.mark.accuracy
 def test_gradient(x):
     def cdf(x, loc, scale):
         return exact.FUNCTIONS["cdf"]((x - loc) / scale)
@@ -298,7 +302,7 @@ def test_dtypes():
         np.ma.array,
         pd.Series,
         lambda x: pd.Series(x, dtype="Int64"),
-        pl.Series,
+        lambda x: polars().Series(x),
         xr.DataArray,
         lambda x: pytest.importorskip("torch").tensor(x),
     ],

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import shutil
 import signal
 import subprocess
@@ -181,6 +180,7 @@ def test_memory_is_flat_and_counts_are_64_bit(python):
         "sample_moments(n)",
         "kl_monte_carlo(fl.Logistic(), fl.Logistic(1), n)",
         "sample_histogram(n, range=(0, 1))",
+        "expect(abs_of, n)",
     ],
 )
 def test_ctrl_c_stops_a_run_of_hours(python, call):
@@ -188,6 +188,7 @@ def test_ctrl_c_stops_a_run_of_hours(python, call):
         import signal
         import fastlogistic as fl
 
+        abs_of = lambda x: abs(x)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             for n in 1e6, 1e14:
@@ -216,6 +217,7 @@ def test_eight_cold_starts_then_a_damaged_cache(python, tmp_path):
     assert [child.communicate()[0].strip() for child in children] == right
     entries = list(tmp_path.rglob("*.nbc"))
     assert len(entries) == 3  # the generator, and a kernel for each dtype
+    assert max(len(entry.name) for entry in entries) < 64
     stamps = [entry.stat().st_mtime_ns for entry in entries]
     assert [python(source, dtype, **cache) for dtype in dtypes[:2]] == right[:2]
     assert [entry.stat().st_mtime_ns for entry in entries] == stamps
@@ -265,7 +267,7 @@ def test_a_missing_extra_is_named(python, module, library):
 
 
 def test_a_terminal_sees_compiling_and_progress(tmp_path):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     command = [sys.executable, "-m", "fastlogistic", "experiment", "--n", "1e13"]
     with subprocess.Popen(
         command, stderr=theirs, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
@@ -280,3 +282,59 @@ def test_a_terminal_sees_compiling_and_progress(tmp_path):
             os.close(ours)
     assert b"Compiling" in seen
     assert b"fitting:" in seen
+
+
+def test_a_cache_that_cannot_be_written_is_read(python, tmp_path):
+    source = """
+        import os, sys
+        from numba.core import event
+        import fastlogistic as fl
+
+        def refuse(name, arguments):
+            if name == "os.mkdir" or (name == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+                raise PermissionError("read-only")
+
+        if sys.argv[1:]:
+            sys.addaudithook(refuse)  # permissions would not stop root
+        with event.install_recorder("numba:compile") as compiled:
+            fl.sample(3)
+        print(bool(compiled.buffer), fl.cdf(0))
+    """
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert python(source, **cache) == "True 0.5"
+    assert python(source, "read-only", **cache) == "False 0.5"
+
+
+def test_compile_fills_the_cache_for_the_usual_calls(python):
+    done = subprocess.run([sys.executable, "-m", "fastlogistic", "compile"], capture_output=True)
+    assert (done.returncode, b"[1/" in done.stderr) == (0, True)
+    source = """
+        import numpy as np
+        from numba.core import event
+        import fastlogistic as fl
+
+        with event.install_recorder("numba:compile") as compiled:
+            x = fl.sample(1e6, -5, 2)
+            fl.kl(fl.Logistic(), fl.fit(x, "mle")), fl.sigmoid(x)
+            fl.logpdf(x[:9], 3), fl.logit(0.1)
+            study = fl.simulate_regression(fl.NormalDesign(70, 3), [0, 1, 1, 0], 99, seed=1)
+            fl.regress(*study.data(0), "firth").summary(method="profile")
+            fl.regress(x.reshape(-1, 5), x[:200_000] > -5)
+        print(len(compiled.buffer))
+    """
+    assert python(source) == "0"
+
+
+def test_a_disabled_jit_is_named(python):
+    source = """
+        import fastlogistic as fl
+        import fastlogistic.special
+
+        calls = "cdf(1)", "sample(5)", "fit([1, 2])", "expect(lambda x: x, 9)", "special.expit"
+        for call in *calls, "regress([1, 2, 3], [0, 1, 0])", "simulate_fits(5, 5)":
+            try:
+                eval("fl." + call)
+            except RuntimeError as error:
+                print("NUMBA_DISABLE_JIT" in str(error), end=" ")
+    """
+    assert python(source, NUMBA_DISABLE_JIT="1").split() == ["True"] * 7

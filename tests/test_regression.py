@@ -2,7 +2,6 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import statsmodels.api as sm
 from hypothesis import given
@@ -13,6 +12,7 @@ from scipy import optimize, sparse, stats
 import fastlogistic as fl
 
 from . import reference
+from .optional import polars
 
 x, y = np.arange(8.0), np.array([0, 0, 1, 0, 1, 0, 1, 1])
 COEF, SE = (
@@ -67,6 +67,7 @@ def test_worked_example():
     ("n", "d"),
     [(60, 1), (255, 2), (256, 3), (257, 4), (700, 7), (900, 17), (150_001, 3), (9000, 40)],
 )
+@pytest.mark.accuracy
 def test_matches_the_reference(n, d, method):
     X, y = problem(n, d)
     check(fl.regress(X, y, method), *reference.regress(X, y, firth=method == "firth"))
@@ -139,6 +140,7 @@ def test_far_out_row_is_no_separation(far):
     check(fl.regress(np.vstack([row, X]), [1, *outcomes]), right.coef, right.se)
 
 
+@pytest.mark.accuracy
 def test_hard_inputs():
     check(
         fl.regress(x, y, weights=[3, 1, 1, 2, 1, 1, 1, 4]),
@@ -309,8 +311,9 @@ def test_more_columns_than_rows_are_refused_before_any_hessian():
     assert fl.regress_many(X, [outcomes] * 3).status.tolist() == [fl.Status.SINGULAR] * 3
 
 
-@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("library", [lambda: pd, polars])
 def test_frames_keep_and_match_names(library):
+    library = library()
     frame = library.DataFrame({"dose": x, "male": x % 3 == 0, "age": (x**2 % 5).astype(int)})
     found = fl.regress(frame, library.Series(y == 1), "firth")
     assert found.names == ("intercept", "dose", "male", "age")
@@ -417,7 +420,12 @@ def test_frames_of_floats_are_still_checked_before_a_prediction():
     X, outcomes = problem(200, 2)
     frame = pd.DataFrame(X, columns=["a", "b"])
     named, plain = fl.regress(frame, outcomes), fl.regress(X, outcomes)
-    for held in frame, frame[["b", "a"]], frame.astype("Float64"), pl.DataFrame(X, ["a", "b"]):
+    for held in (
+        frame,
+        frame[["b", "a"]],
+        frame.astype("Float64"),
+        polars().DataFrame(X, ["a", "b"]),
+    ):
         assert_array_equal(named.predict_proba(held), plain.predict_proba(X))
     mixed = frame.assign(a=frame.a > 0, b=frame.b.astype(np.int8))
     for held in mixed, mixed[["b", "a"]], mixed.assign(c="text")[["c", "b", "a"]]:

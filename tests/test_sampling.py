@@ -36,6 +36,7 @@ def test_reference_meets_the_known_answers(counter, key, expected):
     | st.integers(2**33 - 99, 2**33)
     | st.integers(2**63 - 99, 2**63),
 )
+@pytest.mark.accuracy
 def test_stream_is_the_reference(n, seed, stream, offset):
     place = {"seed": seed, "stream": stream, "offset": offset}
     assert_array_equal(fl.uniform(n, **place), reference.uniform(n, **place))
@@ -44,6 +45,7 @@ def test_stream_is_the_reference(n, seed, stream, offset):
     )
 
 
+@pytest.mark.accuracy
 def test_all_ways_to_a_draw_give_the_same_bits(on_one_thread):
     x = fl.sample(100_003, seed=5, stream=2)
     assert_array_equal(on_one_thread(lambda: fl.sample(100_003, seed=5, stream=2)), x)

@@ -240,6 +240,7 @@ def test_wide_fits_match_the_reference(kind, l2, monkeypatch):
 
 @pytest.mark.parametrize("method", ["mle", "firth", "flac", "ridge"])
 @pytest.mark.parametrize(("n", "d"), [(9, 1), (30, 1), (33, 3), (50, 4), (200, 5)])
+@pytest.mark.accuracy
 def test_fits_side_by_side_are_those_of_the_general_solver(method, n, d, monkeypatch):
     rng, reps = np.random.default_rng(n), 3000 if method in ("mle", "firth") else 300
     X = rng.standard_t(rng.choice([3, 30], (reps, 1, 1)), (reps, n, d)) + rng.normal(size=d)

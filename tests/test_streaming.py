@@ -31,6 +31,7 @@ def test_moments_of_any_split_match_exact_arithmetic(values, shift, cut):
         assert_allclose(found.std, statistics.stdev(x.tolist()), rtol=1e-13, atol=1e-320)
 
 
+@pytest.mark.accuracy
 def test_hard_inputs():
     constant = fl.moments(np.full(100_000, 0.1, np.float32))
     assert (constant.mean, constant.var) == (np.float32(0.1), 0)

@@ -33,6 +33,7 @@ def ulps(found, right, at_least=0.0):
 
 
 @pytest.mark.parametrize(("lower", "upper"), INTERVALS)
+@pytest.mark.accuracy
 def test_draws_and_masses_to_a_few_ulp(lower, upper):
     u, x = fl.uniform(300, seed=1), fl.sample(300, lower=lower, upper=upper, seed=1)
     # Near zero, u itself fixes a draw only to a share of the interval.

@@ -27,13 +27,20 @@ def _product(word: Lanes, multiplier: int) -> Lanes:
 
 
 @inlined
+def _halves(word: Lanes, multiplier: int) -> tuple[Lanes, Lanes]:
+    """Of the product: the high one, and the low one."""
+    product = _product(word, multiplier)
+    return like(product >> 32, _LANE), like(word * multiplier if IS_ARM else product, _LANE)
+
+
+@inlined
 def _round(words: Words, key: tuple[int, int], number: int) -> Words:
-    first, second = _product(words[0], _MULTIPLIERS[0]), _product(words[2], _MULTIPLIERS[1])
+    first, second = _halves(words[0], _MULTIPLIERS[0]), _halves(words[2], _MULTIPLIERS[1])
     return (
-        like(second >> 32, _LANE) ^ words[1] ^ (key[0] + number * _KEY_STEPS[0]),
-        like(second, _LANE),
-        like(first >> 32, _LANE) ^ words[3] ^ (key[1] + number * _KEY_STEPS[1]),
-        like(first, _LANE),
+        second[0] ^ words[1] ^ (key[0] + number * _KEY_STEPS[0]),
+        second[1],
+        first[0] ^ words[3] ^ (key[1] + number * _KEY_STEPS[1]),
+        first[1],
     )
 
 

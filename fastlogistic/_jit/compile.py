@@ -12,8 +12,13 @@ from .internals.linking import EntryPipeline, HelperPipeline
 
 # fastmath is spelled out because a user's fastmath=True would otherwise leak into our helpers.
 # Without the runtime (_nrt) nothing allocates, so threads never fight over reference counts.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False, "_nrt": False}
-_ENTRY = {**_OPTIONS, "pipeline_class": EntryPipeline, "nogil": True, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": False,
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+_ENTRY = {**_OPTIONS, "pipeline_class": EntryPipeline, "nogil": True}
 _HELPER = {**_OPTIONS, "pipeline_class": HelperPipeline, "forceinline": False}
 _INLINED = {**_HELPER, "forceinline": True}
 
@@ -53,9 +58,18 @@ def generic(pick: Function) -> Function:
 
 def dispatcher(function: Function, name: str, **options: Any) -> Any:
     """Return `function` for Python to call: compiled on first use, and cached as `name`."""
+    require_jit()
     compiled = numba.njit(**{**_ENTRY, **options})(function)
     attach_cache(compiled, name)
     return compiled
+
+
+def require_jit() -> None:
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError(
+            "fastlogistic cannot run while NUMBA_DISABLE_JIT is set, "
+            "since its kernels are vector code with no Python form; unset that variable"
+        )
 
 
 def named(closure: Function, variant: str) -> Function:

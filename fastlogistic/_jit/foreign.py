@@ -13,6 +13,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from .compile import require_jit
 from .internals.calls import is_known_to_numba
 
 #: As NumPy does, 1 / 0 gives infinity. An index out of range raises.
@@ -33,6 +34,7 @@ class Snapshot:
 
     def compiled(self, substitutes: Mapping[Any, Any]) -> Any:
         """A copy that compiled code can call, in which some functions stand for others."""
+        require_jit()
         return _copy(self._function, (), {id(old): new for old, new in substitutes.items()})
 
 

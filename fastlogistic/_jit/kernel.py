@@ -4,6 +4,8 @@ A call packs its arguments into a parcel, which the pool hands to each thread. S
 calls thus run the same machine code, and no kernel is compiled twice.
 """
 
+import collections
+import contextlib
 import functools
 import time
 from typing import Any
@@ -18,16 +20,16 @@ from .entry import as_pointers
 from .internals.calls import emit_function
 from .memory import LINE
 from .parts import call
-from .threads import Congestion, may_use_pool, thread_count
+from .threads import Congestion, Wakening, may_use_pool, thread_count
 
 #: Times are in nanoseconds of one core's work.
 WORTH_THE_POOL = 9_000
-_WORTH_NEW_THREADS = 500_000
+_WORTH_NEW_THREADS = 1_500_000
 _BETWEEN_INTERRUPTS = 20_000_000
 _NO_POOL = 0
 _NO_ROOM = np.empty((pool.MOST_WORKERS, 0))
 _DOUBLES = types.CPointer(types.float64)
-_congestion = Congestion()
+_congestion, _wakening = Congestion(), Wakening()
 
 
 class Kernel:
@@ -62,18 +64,21 @@ class Kernel:
     def _together(
         self, first: int, count: int, work: float, workers: int, rooms: np.ndarray, args: Any
     ) -> bool:
+        enter, last = self._enter, first + count
         if workers > 1 and may_use_pool():
-            address, enter, started = pool.address(), self._enter, time.monotonic_ns()
-            flawed = enter(address, first, first + count, workers, rooms, args)
-            _congestion.observe(work, started)
-            return flawed
-        workers = workers if work > _WORTH_NEW_THREADS else 1
-
-        def run_share(worker: int) -> bool:
-            start, stop = (first + count * k // workers for k in (worker, worker + 1))
-            return self._enter(_NO_POOL, start, stop, 1, rooms[worker:], args)
-
-        return run_share(0) if workers == 1 else _on_new_threads(run_share, workers)
+            loop = pool.address()
+            if _wakening.is_repaid_by(work, lambda: enter(loop, 0, 0, workers, rooms, args)):
+                started = time.perf_counter_ns()
+                flawed = enter(loop, first, last, workers, rooms, args)
+                _congestion.observe(work, started)
+                return flawed
+        elif workers > 1 and work > _WORTH_NEW_THREADS:
+            return _on_new_threads(
+                lambda worker, start, stop: enter(_NO_POOL, start, stop, 1, rooms[worker:], args),
+                range(first, last),
+                workers,
+            )
+        return enter(_NO_POOL, first, last, 1, rooms, args)
 
     @functools.cached_property
     def _enter(self) -> Function:
@@ -94,12 +99,23 @@ def rooms_for(tasks: int, size: int) -> np.ndarray:
     return np.empty((min(tasks, thread_count()) if tasks > 1 else 1, size + 2 * LINE))
 
 
-def _on_new_threads(run_share: Function, workers: int) -> bool:
+def _on_new_threads(run: Function, tasks: range, workers: int) -> bool:
+    """Each thread takes a piece of the tasks whenever it comes free."""
     from concurrent.futures import ThreadPoolExecutor  # few programs get here
 
+    length = -(-len(tasks) // (pool.PIECES * workers))
+    pieces = collections.deque(tasks[k : k + length] for k in range(0, len(tasks), length))
+
+    def work(worker: int) -> bool:
+        flawed = False
+        with contextlib.suppress(IndexError):
+            while piece := pieces.popleft():
+                flawed |= run(worker, piece.start, piece.stop)
+        return flawed
+
     with ThreadPoolExecutor(workers - 1) as threads:
-        others = threads.map(run_share, range(1, workers))
-        return any([run_share(0), *others])
+        others = threads.map(work, range(1, workers))
+        return any([work(0), *others])
 
 
 @primitive

@@ -3,6 +3,7 @@
 Where a function here takes `memory`, that is a pointer or an array whose numbers lie in order.
 """
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -10,6 +11,7 @@ from numba import types
 from numba.core import cgutils
 
 from .compile import by_type, primitive
+from .cpu import IS_ARM
 from .lanes import LANES, WIDTH, LanesType, call_llvm, convert, llvm_suffix
 
 Pointer: TypeAlias = Any
@@ -137,6 +139,45 @@ def load_first(context: Any, builder: Any, address: Any, remaining: Any, lanes: 
     return call_llvm(builder, f"llvm.masked.load.{llvm_suffix(lanes)}.p0", layout, operands)
 
 
+def _store_first(
+    context: Any, builder: Any, address: Any, remaining: Any, lanes: LanesType, value: Any
+) -> None:
+    mask = _first_lanes(context, builder, remaining, lanes.count)
+    operands = [value, address, cgutils.int32_t(lanes.dtype.bitwidth // 8), mask]
+    call_llvm(builder, f"llvm.masked.store.{llvm_suffix(lanes)}.p0", ir.VoidType(), operands)
+
+
+def _places(builder: Any, address: Any, remaining: Any, count: int) -> Iterator[tuple[Any, Any]]:
+    """Each lane and its place, backwards. Those past the end share the last one's.
+
+    ARM has no masked moves, and LLVM would branch for every lane.
+    """
+    first = builder.bitcast(address, address.type.pointee.element.as_pointer())
+    last = builder.sub(remaining, remaining.type(1))
+    for lane in reversed(range(count)):
+        index = call_llvm(builder, "llvm.smin.i64", last.type, [last, last.type(lane)])
+        yield cgutils.int32_t(lane), builder.gep(first, [index])
+
+
+def _load_singly(context: Any, builder: Any, address: Any, remaining: Any, lanes: LanesType) -> Any:
+    value = zeros = context.get_value_type(lanes)(None)
+    result = cgutils.alloca_once_value(builder, zeros)
+    with builder.if_then(builder.icmp_signed(">", remaining, remaining.type(0))):
+        for lane, place in _places(builder, address, remaining, lanes.count):
+            value = builder.insert_element(value, builder.load(place), lane)
+        mask = _first_lanes(context, builder, remaining, lanes.count)
+        builder.store(builder.select(mask, value, zeros), result)
+    return builder.load(result)
+
+
+def _store_singly(
+    context: Any, builder: Any, address: Any, remaining: Any, lanes: LanesType, value: Any
+) -> None:
+    with builder.if_then(builder.icmp_signed(">", remaining, remaining.type(0))):
+        for lane, place in _places(builder, address, remaining, lanes.count):
+            builder.store(builder.extract_element(value, lane), place)
+
+
 @primitive
 def load(typer: Any, memory: Any, index: Any, count: Any) -> Any:
     """`count` values from `index` on."""
@@ -204,8 +245,8 @@ def load_until(typer: Any, memory: Any, index: Any, end: Any, count: Any = None)
             with plain:
                 builder.store(builder.load(address, align=alignment), result)
             with masked:
-                part = load_first(context, builder, address, remaining, lanes)
-                builder.store(part, result)
+                emit_tail = _load_singly if IS_ARM else load_first
+                builder.store(emit_tail(context, builder, address, remaining, lanes), result)
         return builder.load(result)
 
     return lanes(memory, types.intp, types.intp, count or types.none), emit
@@ -225,9 +266,7 @@ def store_until(typer: Any, memory: Any, index: Any, end: Any, x: Any) -> Any:
             with plain:
                 builder.store(value, address, align=alignment)
             with masked:
-                mask = _first_lanes(context, builder, remaining, lanes.count)
-                name = f"llvm.masked.store.{llvm_suffix(lanes)}.p0"
-                operands = [value, address, cgutils.int32_t(alignment), mask]
-                call_llvm(builder, name, ir.VoidType(), operands)
+                emit_tail = _store_singly if IS_ARM else _store_first
+                emit_tail(context, builder, address, remaining, lanes, value)
 
     return types.none(memory, types.intp, types.intp, x), emit

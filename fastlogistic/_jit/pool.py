@@ -12,7 +12,7 @@ from .memory import LINE, Pointer, at, stack
 from .parts import Part, call
 
 # A thread takes its share in so many pieces, and then helps with the shares of others.
-_PIECES = 8
+PIECES = 8
 MOST_WORKERS = 511
 _COUNTERS = (MOST_WORKERS + 1) * LINE
 
@@ -42,7 +42,7 @@ def _work(
     counters: Pointer,
 ) -> None:
     """Each share has a counter of the pieces taken, and after those comes one of flaws."""
-    per_share = min(_PIECES, (last - first) // workers)
+    per_share = min(PIECES, (last - first) // workers)
     for turn in range(workers):
         share = (worker + turn) % workers
         for _ in range(per_share):

@@ -4,9 +4,22 @@ from typing import Any
 
 from numba import types
 
-from .compile import primitive
+from .compile import inlined, primitive
+from .cpu import IS_ARM
 from .lanes import WIDTH, LanesType, call_llvm, convert, llvm_suffix, shuffle
 from .memory import load_first
+
+
+@inlined
+def in_squares(width: int) -> int:
+    """How many of these columns to take in squares. ARM has no masked loads for a narrow one."""
+    return width // WIDTH * WIDTH if IS_ARM else width
+
+
+@inlined
+def columns_from(j: int, width: int) -> int:
+    """Of the square that starts at column j."""
+    return WIDTH if IS_ARM else width - j
 
 
 @primitive

@@ -6,7 +6,8 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
+import timeit
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -29,7 +30,8 @@ class Congestion:
     """Notices when the pool has to wait for cores, and rests it for a while.
 
     BLAS threads keep spinning after their work. In a loop that calls BLAS and us in turn, each pool
-    would then wait for the scheduler on every call, which takes milliseconds. Times are in ns.
+    would then wait for the scheduler on every call, which takes milliseconds. Times are in ns,
+    by `perf_counter_ns`, since on Windows the monotonic clock may tick only every 15.6 ms.
     """
 
     _STALL, _LONGEST_REST = 1_500_000, 500_000_000
@@ -38,11 +40,11 @@ class Congestion:
         self._rest = self._rest_ends = 0
 
     def advises_against(self, work: float) -> bool:
-        return work < 4 * self._STALL and time.monotonic_ns() < self._rest_ends
+        return work < 4 * self._STALL and time.perf_counter_ns() < self._rest_ends
 
     def observe(self, work: float, started: int) -> None:
         """Rest briefly after one stall, and longer after each that follows soon."""
-        now = time.monotonic_ns()
+        now = time.perf_counter_ns()
         if now - started > self._STALL + 3 * work:
             again = started - self._rest_ends < 10 * self._STALL
             self._rest = min(4 * self._rest, self._LONGEST_REST) if again else 4 * self._STALL
@@ -65,6 +67,24 @@ def may_use_pool() -> bool:
     return _threading_layer() != "workqueue" or (
         threading.current_thread() is threading.main_thread() and threading.active_count() == 1
     )
+
+
+class Wakening:
+    """What it costs to wake the workqueue, whose threads sleep between calls: 20 to 100 us."""
+
+    _LONGEST = 200_000
+
+    def __init__(self) -> None:
+        self._time = 0.0
+
+    def is_repaid_by(self, work: float, idle_call: Callable[[], object]) -> bool:
+        if _threading_layer() != "workqueue":
+            return True
+        if not self._time:
+            self._time = min(
+                self._LONGEST, 1e9 * min(timeit.repeat(idle_call, number=4, repeat=5)) / 4
+            )
+        return work > 8 * self._time
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from .._jit.kernel import Kernel
 from .._jit.lanes import LANES, WIDTH, splat, widen
 from .._jit.memory import LINE, Pointer, at, load_every, load_until, prefetch, store
 from .._jit.parts import Part
-from .._jit.squares import transpose
+from .._jit.squares import columns_from, in_squares, transpose
 
 
 class Matrix(NamedTuple):
@@ -55,11 +55,15 @@ def copy_columns(
         store(target, j * spacing + count // LANES * LANES, splat(0.0, LANES))
     squares = count // WIDTH * WIDTH if column_stride == 1 else 0
     for i in range(0, squares, WIDTH):
-        for j in range(0, width, WIDTH):
+        for j in range(0, in_squares(width), WIDTH):
             if look_ahead:
                 prefetch_square(X, i, j)
             corner, columns = at(source, i * row_stride + j), at(target, j * spacing + i)
-            transpose(corner, row_stride, width - j, columns, spacing)
+            transpose(corner, row_stride, columns_from(j, width), columns, spacing)
+        for j in range(in_squares(width), width):
+            store(
+                target, j * spacing + i, widen(load_every(source, i * row_stride + j, row_stride))
+            )
     for i in range(squares, count):
         for j in range(width):
             target[j * spacing + i] = source[i * row_stride + j * column_stride]

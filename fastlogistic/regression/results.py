@@ -219,7 +219,9 @@ class Regression(Predicts):
         matrix, offset = self._new_rows(X, offset)
         eta = linear_predictor(matrix, self.coef, self._terms.slopes, offset, missing_allowed=True)
         se = np.sqrt(variances_of_log_odds(matrix, self._root))
-        return cdf(np.column_stack(wald_limits(eta, se, level)))
+        limits = np.column_stack(wald_limits(eta, se, level))
+        cdf(limits, out=limits)
+        return limits
 
     def summary(self, level: float = 0.95, method: Limits = "wald") -> Table:
         """The table of coefficients and measures of fit.

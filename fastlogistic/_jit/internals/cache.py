@@ -1,8 +1,9 @@
 """A disk cache of compiled code that survives upgrades, damage and races.
 
 Numba's own cache watches one source file per function, and numbers its entries through an index
-that two processes can write at once. Here every entry is a file of its own, named after what it
-holds and sealed with a digest of its bytes and of the package's sources.
+that two processes can write at once. It ignores a folder that it cannot write to, and on Windows
+may hang in finding that out. Here every entry is a file of its own, named after what it holds and
+sealed with a digest of its bytes and of the package's sources.
 """
 
 import contextlib
@@ -14,44 +15,67 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, serialize
+from numba.core import caching, compiler, serialize
+from numba.misc import appdirs
 
 from ..._support.files import replacing
 
+_PACKAGE = Path(__file__).parents[2]
+
 
 def attach_cache(dispatcher: Any, name: str) -> None:
-    # Numba raises if no folder is writable; the function then compiles in every process.
-    with contextlib.suppress(RuntimeError):
-        dispatcher._cache = _SealedCache(dispatcher.py_func, name)
+    dispatcher._cache = _SealedCache(name)
 
 
-class _SealedCache(caching.FunctionCache):
-    def __init__(self, function: Any, name: str) -> None:
-        super().__init__(function)
-        self._entry_name = name
+def writable_folder() -> Path:
+    (probe := _write("probe", b"")).unlink(missing_ok=True)
+    return probe.parent
+
+
+def _write(name: str, content: bytes) -> Path:
+    for folder in _folders():
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            with replacing(folder / name) as file:
+                file.write(content)
+            return folder / name
+    raise OSError(
+        f"cannot write to {_folders()[0]}; set NUMBA_CACHE_DIR to a folder that allows it"
+    )
+
+
+def _folders() -> list[Path]:
+    """Entries are read from any of these, and written to the first that allows it."""
+    # Other installations share the outer folders.
+    own = f"fastlogistic-{_sources_digest().hex()[:12]}"
+    users = Path(appdirs.user_cache_dir("numba", False), own)
+    chosen = numba.config.CACHE_DIR
+    return [Path(chosen, own)] if chosen else [_PACKAGE / "__pycache__", users]
+
+
+class _SealedCache(caching.NullCache):
+    def __init__(self, name: str) -> None:
+        self._name = name
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
-        try:
-            content = self._entry(sig, target_context.codegen()).read_bytes()
-        except OSError:
-            return None
-        seal, payload = content[:32], content[32:]
-        if seal != _seal(payload):
-            return None
-        return self._impl.rebuild(target_context, pickle.loads(payload))
+        for folder in _folders():
+            with contextlib.suppress(OSError):
+                content = (folder / self._entry(sig, target_context.codegen())).read_bytes()
+                if content[:32] == _seal(payload := content[32:]):
+                    return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        if not self._impl.check_cachable(data):
-            return
-        payload = serialize.dumps(self._impl.reduce(data))
-        with contextlib.suppress(OSError), replacing(self._entry(sig, data.codegen)) as file:
-            file.write(_seal(payload) + payload)
+        payload = serialize.dumps(data._reduce())
+        with contextlib.suppress(OSError):  # then every process compiles for itself
+            _write(self._entry(sig, data.codegen), _seal(payload) + payload)
 
-    def _entry(self, sig: Any, codegen: Any) -> Path:
-        variant = repr((sig, codegen.magic_tuple(), sys.version, numba.__version__))
+    def _entry(self, sig: Any, codegen: Any) -> str:
+        """The name is short, for Windows' limit on paths."""
+        variant = repr((self._name, sig, codegen.magic_tuple(), sys.version, numba.__version__))
         digest = hashlib.sha256(variant.encode()).hexdigest()[:20]
-        return Path(self.cache_path, f"{self._entry_name}-{digest}.nbc")
+        return f"{self._name[-32:].lstrip('.')}-{digest}.nbc"
 
 
 def _seal(payload: bytes) -> bytes:
@@ -60,5 +84,5 @@ def _seal(payload: bytes) -> bytes:
 
 @functools.cache
 def _sources_digest() -> bytes:
-    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
+    sources = sorted(_PACKAGE.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()

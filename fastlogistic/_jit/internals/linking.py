@@ -5,11 +5,16 @@ A helper six calls deep is thus compiled seven times, though only the outermost 
 Here helpers are only linked, and the function that Python calls is optimised once.
 """
 
+import contextlib
+import gc
 from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import binding
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, typed_passes, untyped_passes
+
+# For closures and array expressions, which our code does not have.
+_IDLE_PASSES = untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites
 
 
 class _Library(codegen.JITCodeLibrary):
@@ -20,6 +25,12 @@ class _Library(codegen.JITCodeLibrary):
                 function.attributes.add("nounwind")  # llvmlite omits an alignment on its own
                 function.attributes.alignstack = 64
         super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Numba would also build a pass manager for each function that is only declared."""
+        defined = [function for function in module.functions if not function.is_declaration]
+        module.data_layout = self._codegen._data_layout
+        super()._optimize_functions(SimpleNamespace(functions=defined))
 
 
 class _HelperLibrary(_Library):
@@ -50,12 +61,28 @@ class _EntryLibrary(_Library):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
-class HelperPipeline(compiler.Compiler):
+class _Pipeline(compiler.Compiler):
+    def define_pipelines(self) -> list[Any]:
+        (manager,) = super().define_pipelines()
+        if not self.state.flags.auto_parallel.enabled:
+            manager.passes = [step for step in manager.passes if step[0] not in _IDLE_PASSES]
+        return [manager]
+
+    def compile_extra(self, function: Any) -> Any:
+        """Compiling makes so many objects that collecting garbage would take a seventh of it."""
+        with contextlib.ExitStack() as afterwards:
+            if gc.isenabled():
+                afterwards.callback(gc.enable)
+                gc.disable()
+            return super().compile_extra(function)
+
+
+class HelperPipeline(_Pipeline):
     def __init__(self, typer: Any, target: Any, _: Any, *rest: Any) -> None:
         super().__init__(typer, target, _HelperLibrary(target.codegen(), "helper"), *rest)
 
 
-class EntryPipeline(compiler.Compiler):
+class EntryPipeline(_Pipeline):
     def __init__(self, typer: Any, target: Any, _: Any, *rest: Any) -> None:
         library = _EntryLibrary(target.codegen(), "entry")
         library.enable_object_caching()

@@ -27,7 +27,7 @@ from ..._jit.memory import (
     store_until,
 )
 from ..._jit.shuffles import total
-from ..._jit.squares import add_products
+from ..._jit.squares import add_products, columns_from, in_squares
 from ..columns import Matrix, matrices_of, prefetch_square, rows_from
 from .tiles import HEIGHT
 
@@ -141,17 +141,16 @@ def add_columns(
 
 @inlined
 def _add_rows(X: Matrix, count: int, width: int, slopes: Pointer, sums: Pointer) -> None:
-    whole = count // WIDTH * WIDTH
+    whole, squares = count // WIDTH * WIDTH, in_squares(width) if X.column_stride == 1 else 0
     for i in range(0, whole, WIDTH):
         result, row = load(sums, i, WIDTH), rows_from(X, i).memory
-        if X.column_stride == 1:
-            for j in range(0, width, WIDTH):
-                prefetch_square(X, i, j)
-                result = add_products(at(row, j), X.row_stride, width - j, at(slopes, j), result)
-        else:
-            for j in range(width):
-                x = widen(load_every(row, j * X.column_stride, X.row_stride))
-                result = fma(x, slopes[j], result)
+        for j in range(0, squares, WIDTH):
+            prefetch_square(X, i, j)
+            columns = columns_from(j, width)
+            result = add_products(at(row, j), X.row_stride, columns, at(slopes, j), result)
+        for j in range(squares, width):
+            x = widen(load_every(row, j * X.column_stride, X.row_stride))
+            result = fma(x, slopes[j], result)
         store(sums, i, result)
     for i in range(whole, count):
         single, row = splat(sums[i], 1), rows_from(X, i).memory
