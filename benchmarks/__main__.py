@@ -10,25 +10,25 @@ from importlib import metadata
 from pathlib import Path
 
 import numba
+import numpy as np
 
 ROOT = Path(__file__).parents[1]
 PAGE, CHART = ROOT / "docs/benchmark-results.md", ROOT / "docs/speed.png"
-LIBRARIES = "numba numpy scipy scikit-learn statsmodels glum firthmodels jax torch mkl_random dask"
+LIBRARIES = (
+    "numba numpy scipy scikit-learn scikit-learn-intelex statsmodels glum firthmodels jax torch "
+    "mkl_random randompack dask"
+)
 TITLES = {
-    "core": "Sampling and pointwise functions",
-    "threads": "All threads against one",
-    "start-up": "Start-up with a warm cache",
+    "distribution": "Draws and pointwise functions",
     "fits": "Fits of loc and scale",
     "regression": "Regression",
     "studies": "Studies",
-    "cluster": "Cluster",
-    "float32": "float32 against float64",
-    "scaling": "Ten times the input",
     "survey": "Survey of sizes, dtypes and layouts",
 }
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2,+aes"}
 
 
-def measure(selection):
+def measure(selection, **variables):
     # These settings hold the peers' BLAS back.
     environment = {
         k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -44,12 +44,13 @@ def measure(selection):
             selection,
         ]
         command = [sys.executable, "-m", "pytest", "benchmarks", *options]
-        failed = subprocess.run(command, cwd=ROOT, env=environment, stdout=sys.stderr).returncode
+        failed = subprocess.run(
+            command, cwd=ROOT, env=environment | variables, stdout=sys.stderr
+        ).returncode
         report = json.loads(output.read_text())
     rows = [benchmark["extra_info"] for benchmark in report["benchmarks"]]
     for row in rows:
-        row["peer"] = min(row["peers"], key=row["peers"].get)
-        row["ratio"] = row["peers"][row["peer"]] / row["ours"]
+        row["usual"], row["fastest"] = row["peers"][0], min(row["peers"], key=lambda peer: peer[1])
     return rows, report["machine_info"], failed
 
 
@@ -58,23 +59,32 @@ def duration(seconds):
     return f"{seconds * factor:.3g} {unit}"
 
 
-def line(row):
-    ratio = f"{row['ratio']:.3g}x" if row["ratio"] < 999 else f"{row['ratio']:.0f}x"
-    if row["ratio"] < (row["must"] or 1):
-        ratio = f"**{ratio}**"
-    targets = [f"{row[name]:.3g}x" if row[name] else "" for name in ("must", "aim")]
-    peak = f"{row['peak_bytes'] / 1e6:.2f}" if "peak_bytes" in row else ""
-    cells = [
-        row["name"],
-        duration(row["ours"]),
-        row["peer"],
-        duration(row["peers"][row["peer"]]),
-        ratio,
-    ]
-    return f"| {' | '.join([*cells, *targets, peak])} |"
+def ratio(row, peer):
+    return row[peer][1] / row["ours"]
 
 
-def page(rows, machine):
+def times(value):
+    return f"{float(f'{value:.3g}'):,g}x"
+
+
+def line(row, in_avx2):
+    if row["group"] == "overheads":
+        shares = [times(1 / ratio(own, "usual")) if own else "" for own in (row, in_avx2)]
+        return table_row(row["name"], duration(row["ours"]), row["usual"][0], *shares)
+
+    def shown(own, peer):
+        value = own and ratio(own, peer)
+        return "" if not own else f"**{times(value)}**" if value < 1 else times(value)
+
+    peers = [cell for peer in ("usual", "fastest") for cell in (row[peer][0], shown(row, peer))]
+    return table_row(row["name"], duration(row["ours"]), *peers, shown(in_avx2, "fastest"))
+
+
+def table_row(*cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def page(rows, avx2_rows, machine):
     installed = {d.name.lower().replace("-", "_"): d.version for d in metadata.distributions()}
     versions = [
         f"{name} {installed[key]}"
@@ -86,38 +96,47 @@ def page(rows, machine):
         "# Benchmark results",
         "",
         "Made by `python -m benchmarks --write`; [benchmarks.md](benchmarks.md) gives the method.",
-        "A ratio in bold is under its floor, or under 1 where there is none.",
+        "A ratio is the peer's time over ours, and a loss is in bold. The last column has our AVX2",
+        "code against the fastest peer.",
         "",
-        f"{cpu.get('brand_raw')} (family {cpu.get('family')}, "
+        f"{cpu.get('brand_raw')} (family {cpu.get('family')}, model {cpu.get('model')}, "
         f"{'AVX-512' if 'avx512f' in cpu.get('flags', ()) else 'no AVX-512'}), "
         f"{numba.config.NUMBA_NUM_THREADS} threads, "
         f"Python {machine['python_version']}, {', '.join(versions)}.",
     ]
-    for group, title in TITLES.items():
+    in_avx2 = {row["name"]: row for row in avx2_rows}
+    races = "Case", "Ours", "Usually written", "Ratio", "Fastest peer", "Ratio", "AVX2"
+    prices = "Case", "Its time", "As a multiple of", "Is", "AVX2"
+    for group, title in (TITLES | {"overheads": "What our options cost"}).items():
         if chosen := [row for row in rows if row["group"] == group]:
-            header = "| Case | Ours | Fastest peer | Its time | Ratio | Floor | Aim | Our peak MB |"
-            lines += ["", f"## {title}", "", header, "|---" * 8 + "|", *map(line, chosen)]
+            header = races if group in TITLES else prices
+            lines += ["", f"## {title}", "", table_row(*header), "|---" * len(header) + "|"]
+            lines += [line(row, in_avx2.get(row["name"])) for row in chosen]
     return "\n".join(lines) + "\n"
 
 
 def chart(rows):
     from matplotlib.figure import Figure
 
-    shown = sorted((row for row in rows if row["aim"]), key=lambda row: row["ratio"])
-    figure = Figure(figsize=(9, 1 + 0.27 * len(shown)), layout="constrained")
+    shown = [row for row in reversed(rows) if row["group"] not in ("survey", "overheads")]
+    figure = Figure(figsize=(10, 1 + 0.36 * len(shown)), layout="constrained")
     ax = figure.subplots()
-    labels = [
-        f"{'regress ' * (r['group'] == 'regression')}{r['name']}  vs {r['peer']}" for r in shown
-    ]
-    bars = ax.barh(labels, [row["ratio"] - 1 for row in shown], left=1)
-    ax.bar_label(bars, [f" {r['ratio']:.{int(r['ratio'] < 10)}f}x" for r in shown])
-    ax.set(
-        xscale="log",
-        xlim=(min(1, shown[0]["ratio"] / 2), 2.5 * shown[-1]["ratio"]),
-        xlabel="times as fast as the fastest peer",
-    )
+    for peer, shift, colour, label in (
+        ("usual", 0.21, "#a9c5e0", "against what people usually write"),
+        ("fastest", -0.21, "#1f5c99", "against the fastest peer"),
+    ):
+        ratios = np.array([ratio(row, peer) for row in shown])
+        colours = [colour if value >= 1 else "#c0392b" for value in ratios]
+        places = np.arange(len(shown)) + shift
+        bars = ax.barh(places, ratios - 1, 0.4, left=1, color=colours, label=label)
+        texts = [f" {times(ratio(row, peer))} {row[peer][0]} " for row in shown]
+        ax.bar_label(bars, texts, fontsize=7)
+    ax.set_yticks(range(len(shown)), [row["name"] for row in shown], fontsize=9)
+    ax.set(xscale="log", xlim=(1e-3, 1e5), xlabel="times as fast; red is a loss")
+    ax.axvline(1, color="black", linewidth=0.8)
     ax.margins(y=0.01)
     ax.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
     figure.savefig(CHART, dpi=110)
 
 
@@ -127,7 +146,11 @@ if __name__ == "__main__":
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
     rows, machine, failed = measure(arguments.k)
-    print(text := page(rows, machine))
+    avx2_rows = []
+    if "avx512f" in machine["cpu"].get("flags", ()):
+        avx2_rows, _, failed_too = measure(arguments.k, **AVX2)
+        failed |= failed_too
+    print(text := page(rows, avx2_rows, machine))
     if arguments.write:
         PAGE.write_text(text)
         chart(rows)

@@ -1,15 +1,21 @@
 """What a benchmark is: our call, the peers' calls, and how their answers must agree."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+CORES = os.cpu_count()
+_threads = ThreadPoolExecutor(CORES)
+
 
 @dataclass
 class Contest:
     ours: Callable[[], Any]
+    #: The first is what people usually write.
     peers: dict[str, Callable[[], Any]]
     rtol: float = 1e-9
     atol: float = 1e-12
@@ -17,6 +23,8 @@ class Contest:
     digest: Callable[[Any], Any] = np.asarray
     #: How many times more work our call does than a peer's. Slow loops get fewer rows.
     more_work: dict[str, float] = field(default_factory=dict)
+    #: Peers that loop on one core, and that also count as if they were spread over all for free.
+    loops: tuple[str, ...] = ()
 
 
 @dataclass
@@ -24,22 +32,24 @@ class Case:
     group: str
     name: str
     build: Callable[[], Contest]
-    must: float | None = None
-    aim: float | None = None
 
 
 CASES: list[Case] = []
 
 
-def case(group, name, must=None, aim=None, **arguments):
+def case(group, name, /, **arguments):
     def register(build):
-        CASES.append(Case(group, name, lambda: build(**arguments), must, aim))
+        CASES.append(Case(group, name, lambda: build(**arguments)))
         return build
 
     return register
 
 
-def optional_peers(**builders):
+def against_a_loop(ours, name, loop, more_work, **options):
+    return Contest(ours, {name: loop}, more_work={name: more_work}, loops=(name,), **options)
+
+
+def optional_peers(builders):
     """The peers whose libraries are installed."""
     peers = {}
     for name, build in builders.items():
@@ -48,6 +58,12 @@ def optional_peers(**builders):
         except ImportError:
             continue
     return peers
+
+
+def on_all_cores(function):
+    """The results of `function(core)`."""
+    others = _threads.map(function, range(1, CORES))
+    return [function(0), *others]
 
 
 def jitted(function, *arrays):

@@ -1,24 +1,36 @@
 """Times every case with pytest-benchmark, after checking that the answers agree."""
 
 import time
-import tracemalloc
+import timeit
 
 import numpy as np
 import pytest
+import threadpoolctl
 
-from . import core, regression, scaling, survey  # noqa: F401
-from .case import CASES
+from . import distribution, overheads, regression, studies, survey  # noqa: F401
+from .case import CASES, CORES
 
-SECONDS = {"survey": 0.02, "float32": 0.05, "scaling": 0.05, "cluster": 0}
-USUAL_SECONDS = 0.8
-# Ratios near 1 need more rounds to stand out from the noise.
-ROUNDS = {"cluster": 1, "threads": 8, "start-up": 15, "survey": 10, "float32": 10, "scaling": 10}
+#: Seconds in a turn, and rounds. Ratios near 1 need more rounds to stand out from the noise.
+EFFORT, USUAL_EFFORT = {"survey": (0.01, 8), "overheads": (0.05, 5)}, (0.15, 4)
 
 
-def timed(call):
-    started = time.perf_counter()
-    result = call()
-    return result, time.perf_counter() - started
+@pytest.fixture(autouse=True)
+def one_pool_for_blas():
+    """SciPy and NumPy each have their own BLAS, whose threads would spin against each other."""
+    pools = threadpoolctl.ThreadpoolController()
+    scipys = [pool["filepath"] for pool in pools.info() if "scipy.libs" in pool["filepath"]]
+    with pools.select(filepath=scipys).limit(limits=1):
+        yield
+
+
+def best_of_a_turn(call, seconds):
+    """Quick calls are timed in batches, so that the clock does not count."""
+    timer, end = timeit.Timer(call), time.perf_counter() + seconds
+    best = timer.timeit(1)
+    while time.perf_counter() < end:
+        count = 1 + int(1e-4 / best)
+        best = min(best, timer.timeit(count) / count)
+    return best
 
 
 def wait_for_idle_threads():
@@ -30,30 +42,12 @@ def wait_for_idle_threads():
             return
 
 
-def peak_bytes(call):
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
-def _is_settled(name, best, case):
-    """Whether a peer is so slow, and so far behind, that another turn would change nothing."""
-    if case.group == "survey":
-        return best[name] > max(0.1, 8 * best["ours"])
-    return best[name] > max(3, 2 * min(time for peer, time in best.items() if peer != "ours"))
-
-
 @pytest.mark.parametrize(
     "case", CASES, ids=lambda case: f"{case.group}: {case.name}".replace(",", "_")
 )
 def test_speed(case, benchmark):
     """A round calls each contestant in turn, so that a noisy machine slows all of them alike."""
     contest = case.build()
-    if not contest.peers:
-        pytest.skip("no peer is installed")
     calls = {"ours": contest.ours, **contest.peers}
     expected = contest.digest(contest.ours())
     for name, call in contest.peers.items():
@@ -61,28 +55,18 @@ def test_speed(case, benchmark):
             contest.digest(call()), expected, contest.rtol, contest.atol, err_msg=name
         )
 
-    best = dict.fromkeys(calls, np.inf)
-    turn = SECONDS.get(case.group, USUAL_SECONDS) / 3
+    best, (seconds, rounds) = dict.fromkeys(calls, np.inf), EFFORT.get(case.group, USUAL_EFFORT)
 
     def one_round():
         for name, call in calls.items():
-            if best[name] < np.inf and _is_settled(name, best, case):
-                continue
-            wait_for_idle_threads()
-            end = time.perf_counter() + turn
-            best[name] = min(best[name], timed(call)[1])
-            while time.perf_counter() < end:
-                best[name] = min(best[name], timed(call)[1])
+            # Another turn would change nothing for a peer that is slow and far behind.
+            if not max(1, 5 * best["ours"]) < best[name] < np.inf:
+                wait_for_idle_threads()
+                best[name] = min(best[name], best_of_a_turn(call, seconds))
 
-    benchmark.pedantic(one_round, rounds=ROUNDS.get(case.group, 3))
+    benchmark.pedantic(one_round, rounds=rounds)
     peers = {name: best[name] * contest.more_work.get(name, 1) for name in contest.peers}
+    peers |= {f"{name} on all cores": peers[name] / CORES for name in contest.loops}
     benchmark.extra_info.update(
-        group=case.group,
-        name=case.name,
-        must=case.must,
-        aim=case.aim,
-        ours=best["ours"],
-        peers=peers,
+        group=case.group, name=case.name, ours=best["ours"], peers=list(peers.items())
     )
-    if case.group in ("survey", "regression"):
-        benchmark.extra_info["peak_bytes"] = peak_bytes(contest.ours)

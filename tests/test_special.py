@@ -21,9 +21,9 @@ def test_values_and_types_are_scipys(name, dtype):
     x = (X if "f" in dtype else X[3:]).astype(dtype)
     with np.errstate(all="raise"):
         found = getattr(special, name)(x)
-    assert_allclose(
-        found, getattr(theirs, name)(x), rtol=4 * np.finfo(found.dtype).eps, strict=True
-    )
+    # SciPy's releases disagree on the result for types smaller than float32.
+    right = getattr(theirs, name)(x.astype(float) if x.itemsize < 4 else x)
+    assert_allclose(found, right, rtol=4 * np.finfo(found.dtype).eps, strict=True)
 
 
 @pytest.mark.parametrize("step", [1, -1, 3])

@@ -98,13 +98,8 @@ def has_fractions(weights: Any) -> bool:
     return bool(is_fractional(weights).any())
 
 
-def estimate(
-    procedure: Procedure, data: Data, l2: Any, keep_root: bool = False, near: Any = None
-) -> Estimates:
-    """`near` is a guess of the coefficients, which serves unless the method has its own."""
+def estimate(procedure: Procedure, data: Data, l2: Any, keep_root: bool = False) -> Estimates:
     problem, size, cov = procedure.problem(data, l2), procedure.size, procedure.cov
-    if problem.starts is None and problem.data is data:
-        problem = problem._replace(starts=near)
     visit = {"model": None, "HC3": visitors.jackknife_scores}.get(cov, visitors.squared_scores)
     solved = solve(problem, visit=visit, matrices=2 if visit else keep_root)
     coef, se, status = solved.coef[:, :size], solved.se[:, :size], solved.field(fits.CODE)

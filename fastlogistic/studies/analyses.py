@@ -11,9 +11,6 @@ from ..regression.inputs import Data
 from ..regression.many import Intervals, checked_intervals, with_profile
 from ..regression.methods import MethodName
 
-# With this many rows for each coefficient, the truth is a good start.
-_NEAR_TRUTH = 500
-
 
 @dataclass(frozen=True)
 class Analysis:
@@ -67,14 +64,12 @@ class Analysis:
         return procedure_for(self.method, columns, 0 if intercept else None, self.l2, self.cov)
 
     def _outputs(
-        self, data: Data, names: tuple[str, ...], truth: np.ndarray, level: float
+        self, data: Data, names: tuple[str, ...], intercept: bool, level: float
     ) -> dict[str, np.ndarray]:
-        intercept = len(names) > data.X.shape[-1]
         places = self._places(names, intercept)
         is_whole = len(places) == len(names)
         data = data if is_whole else data.with_columns([j - intercept for j in places[intercept:]])
-        near = truth if is_whole and data.size > _NEAR_TRUTH * len(names) else None
-        found, outputs = estimate(self._procedure(names, intercept), data, self.l2, near=near), {}
+        found, outputs = estimate(self._procedure(names, intercept), data, self.l2), {}
         if self.intervals == "profile":
             found, profile = with_profile(found, level)
             outputs = dict(zip(("lower", "upper", "pvalues"), profile, strict=True))

@@ -180,6 +180,9 @@ def open_checkpoint(path: PathLike | None) -> Iterator[Checkpoint | None]:
     except sqlite3.DatabaseError as error:
         is_writable = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
         code = _code_of(error)
-        if code in _BLOCKED or (code == sqlite3.SQLITE_READONLY and not is_writable):
+        is_cut = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_IOERR_SHORT_READ
+        if not is_cut and (
+            code in _BLOCKED or (code == sqlite3.SQLITE_READONLY and not is_writable)
+        ):
             raise OSError(f"checkpoint {path} cannot be used: {error}") from None
         raise ValueError(f"checkpoint {path} is damaged, or not a checkpoint: {error}") from None

@@ -67,7 +67,9 @@ class RegressionPlan:
             arrays: dict[tuple[str, str], np.ndarray] = {}
             X, Y = draw(uniforms(0, seed, start, 0), size)
             for method, analysis in zip(self.methods, self._analyses, strict=True):
-                found = analysis._outputs(Data(X, Y, reps=size), self.names, self.truth, self.level)
+                found = analysis._outputs(
+                    Data(X, Y, reps=size), self.names, self.intercept, self.level
+                )
                 for measure in measures:
                     found |= measure(found["estimates"])
                 arrays |= {(method, name): array for name, array in found.items()}
