@@ -60,7 +60,7 @@ if TYPE_CHECKING:
         simulate_regression,
     )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ARS",
