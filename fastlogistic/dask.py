@@ -7,7 +7,7 @@ Fits pass over their data several times, so persist arrays that are slow to comp
 import functools
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -37,6 +37,7 @@ from .regression import Regression, inputs, large
 from .regression.estimation import (
     Covariance,
     checked_l2,
+    count_per_row,
     has_fractions,
     procedure_for,
     sorted_weights,
@@ -147,7 +148,7 @@ def regress(
     vectors["sampling_weights"] = sampling_weights
     _same_lazy_indexes(X=X, **vectors)
     checks.one_of("method", method, [name for name, m in METHODS.items() if m.only_sweeps])
-    X, terms = _design(X, intercept, weights is not None or trials is not None)
+    X, terms = _design(X, intercept, (_array(v) for v in (weights, trials) if v is not None))
     y, weights, trials, offset, sampling_weights = (_beside(X, *item) for item in vectors.items())
     for name, values in ("weights", weights), ("sampling_weights", sampling_weights):
         if values is not None:
@@ -163,10 +164,10 @@ def regress(
     return fitted(procedure, terms, data, data.totals, l2, sampling_weights is not None)
 
 
-def _design(X: Any, intercept: bool, is_grouped: bool) -> tuple[Any, Terms]:
+def _design(X: Any, intercept: bool, counts: Iterable[Any]) -> tuple[Any, Terms]:
     """X as an array whose chunks hold whole rows."""
     if not dask.is_dask_collection(X):
-        matrix, terms = design_matrix(X, intercept, math.inf if is_grouped else 0)
+        matrix, terms = design_matrix(X, intercept, count_per_row(counts))
         return _array(matrix).rechunk({1: -1}), terms
     if not hasattr(X, "to_dask_array"):
         X = _array(X)
@@ -183,7 +184,7 @@ def _design(X: Any, intercept: bool, is_grouped: bool) -> tuple[Any, Terms]:
     ]
     *distinct, lengths = dask.compute(*wanted, X.map_partitions(len))
     columns = (next(frames.as_frame("X", values).iter_columns()) for values in distinct)
-    count = math.inf if is_grouped else sum(lengths)
+    count = sum(lengths) * max(1, count_per_row(counts))
     terms = terms_of(dict(zip(frames.names_of(empty), columns, strict=True)), intercept, count)
     encoded = dask.delayed(functools.partial(terms.matrix_for))
     blocks = [

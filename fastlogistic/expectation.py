@@ -166,6 +166,7 @@ def _arguments(args: Sequence[Any]) -> tuple[Any, ...]:
         if isinstance(value, int | float | np.number | np.bool_):
             return value
         array = arrays.real_array("args", value, few=0)
+        array = array.view(bool) if np.asarray(value).dtype == bool else array
         return array if array.ndim else array[()]
 
     return tuple(map(converted, args))

@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from . import pointwise
 from ._formulas import logistic
+from ._jit.compile import Function, by_type
 from ._jit.ufuncs import ufunc_of
 from ._kernels.pointwise import Signature, loop_of
 from ._support.arrays import DOUBLE, SINGLE
@@ -24,10 +26,10 @@ expit: np.ufunc
 log_expit: np.ufunc
 logit: np.ufunc
 
-_DEFINITIONS = {
-    "expit": (logistic.cdf, "1 / (1 + exp(-x))."),
-    "log_expit": (logistic.logcdf, "log(expit(x)), accurate in both tails."),
-    "logit": (logistic.ppf, "log(x / (1 - x)), and NaN outside [0, 1]."),
+_DEFINITIONS: dict[str, tuple[Function, Function, str]] = {
+    "expit": (logistic.cdf, pointwise.cdf, "1 / (1 + exp(-x))."),
+    "log_expit": (logistic.logcdf, pointwise.logcdf, "log(expit(x)), accurate in both tails."),
+    "logit": (logistic.ppf, pointwise.logit, "log(x / (1 - x)), and NaN outside [0, 1]."),
 }
 
 if not TYPE_CHECKING:
@@ -35,9 +37,10 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> np.ufunc:
         if name not in _DEFINITIONS:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        formula, doc = _DEFINITIONS[name]
+        formula, in_compiled_code, doc = _DEFINITIONS[name]
         loops = [loop_of(formula, Signature((d,), (d,), d, True)) for d in (DOUBLE, SINGLE)]
         ufunc = globals().setdefault(name, ufunc_of(name, doc, 1, loops))
+        by_type(ufunc)(lambda x: lambda x: in_compiled_code(x))
         return ufunc
 
 

@@ -213,3 +213,30 @@ def test_kl_at_the_edges():
         fl.kl(p, stats.norm([0, 1]))
     with pytest.raises(ValueError, match="if that is an underflow"):
         fl.kl(fl.Logistic(0, 30), OwnNormal())
+
+
+def test_a_mask_in_args_stays_a_mask():
+    mask = np.array([False, False, True])
+    found = fl.expect(lambda x, m: x[m].sum(), 1e4, [10, 20, 300], args=(mask,), seed=1)
+    assert_allclose(found.value, 300, atol=0.1)
+
+
+def test_a_jitable_helper_is_never_stale():
+    helper, level = numba.extending.register_jitable(lambda x: level), 2.0
+    assert fl.expect(lambda x: helper(x), 10).value == 2
+    level = 3.0
+    assert fl.expect(lambda x: helper(x), 10).value == 3
+
+
+def test_the_ufuncs_compile():
+    from fastlogistic.special import expit
+
+    assert_allclose(
+        fl.expect(lambda x: expit(x), 999, seed=1).value, fl.uniform(999, seed=1).mean()
+    )
+
+
+def test_an_underflow_is_not_the_end_of_a_support():
+    assert fl.kl(fl.Logistic(), stats.tukeylambda(0)) < 1e-9
+    with pytest.raises(ValueError, match="underflow"):
+        fl.kl(fl.Logistic(170, 5), stats.laplace(0, 0.2))

@@ -120,3 +120,18 @@ def test_a_lazy_frame_is_encoded_as_a_local_one():
     found, right = fld.regress(dd.from_pandas(frame, 4), y), fl.regress(frame, y)
     assert found.names == right.names
     assert_allclose(found.coef, right.coef, rtol=1e-9)
+
+
+@pytest.mark.parametrize("options", [{"weights": np.ones(90)}, {"trials": 1}])
+def test_an_id_column_is_refused_with_counts_of_one(options):
+    frame = FRAME.assign(id=[f"patient {k}" for k in range(90)])
+    for regress, X in (fl.regress, frame), (fld.regress, dd.from_pandas(frame, 3)):
+        with pytest.raises(ValueError, match="'id'"):
+            regress(X, y, l2=1, **options)
+
+
+def test_ambiguous_intercepts_are_refused():
+    with pytest.raises(ValueError, match="column of ones to come first"):
+        fl.regress(FRAME.assign(const=1), y, "ridge", intercept=False)
+    with pytest.raises(ValueError, match="both the intercept and a column"):
+        fl.regress(FRAME.rename(columns={"dose": "intercept"}), y).test("intercept")

@@ -245,3 +245,27 @@ def test_a_bootstrap_copies_no_data():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("method", ["mle", "firth"])
+def test_one_fits_fractional_weights_leave_the_others_frequencies(method):
+    weights = np.add.outer([0, 0.5], COUNTS)
+    batch = fl.regress_many(X, y, method, weights=weights, cov="HC0")
+    for k, own in enumerate(weights):
+        single = fl.regress(X, y, method, weights=own, cov="HC0")
+        assert_allclose([batch.coef[k], batch.se[k]], [single.coef, single.se], rtol=1e-6)
+
+
+def test_a_sandwich_of_exact_fits_is_no_error():
+    halves = np.arange(len(y)) % 2
+    with pytest.raises(fl.FitError, match="too few clusters"):
+        fl.regress(halves, y, groups=halves)
+    with pytest.raises(fl.FitError, match="too few rows"):
+        fl.regress([0, 1], [3, 5], trials=10, cov="HC0")
+    assert fl.regress_many([0, 1], [[0, 1]], "firth", cov="HC1").status == fl.Status.DEGENERATE
+
+
+@pytest.mark.parametrize("groups", [[np.nan, *"ab" * 119, "c"], np.ma.masked_equal(range(240), 0)])
+def test_a_missing_cluster_label_is_refused(groups):
+    with pytest.raises(ValueError, match="missing value in row 0"):
+        fl.regress(X, y, groups=groups)

@@ -107,8 +107,14 @@ def cluster_codes(groups: Any, n: int) -> np.ndarray:
         missing = labels < 0
     else:
         labels = np.asarray(groups if frame is None else frame.to_numpy())
+        labels = (
+            np.array(groups, object)
+            if labels.dtype.kind == "U" and isinstance(groups, list)
+            else labels
+        )
         labels = labels[:, 0] if labels.shape == (n, 1) else labels
         missing = (labels != labels) | (np.equal(labels, None) if labels.dtype == object else False)  # type: ignore[call-overload]
+        missing |= np.ma.getmaskarray(groups).reshape(labels.shape) if np.ma.isMA(groups) else False
     if labels.shape != (n,):
         raise ValueError(
             f"groups must have a label for each of the {n} rows, but has shape {labels.shape}"

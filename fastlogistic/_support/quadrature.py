@@ -29,9 +29,10 @@ def kl_to_density(loc: float, scale: float, q: Any) -> float:
     if math.isnan(loc + scale):
         return math.nan
     with np.errstate(all="ignore"):
-        if callable(getattr(q, "support", None)) and np.isfinite(q.support()).any():
+        has_support = callable(getattr(q, "support", None))
+        if has_support and np.isfinite(q.support()).any():
             return math.inf
-        ends = [_reach(log_q, term, side) for side in (-1, 1)]
+        ends = [_reach(log_q, term, side, not has_support) for side in (-1, 1)]
         if math.inf in ends:
             return math.inf
         points = [0.0, *(k * side for k in _BREAKS for side in (-1, 1))]
@@ -46,7 +47,9 @@ def kl_to_density(loc: float, scale: float, q: Any) -> float:
     return max(value, 0.0) if math.isfinite(value) else math.inf
 
 
-def _reach(log_q: Callable[[float], float], term: Callable[[float], float], side: int) -> float:
+def _reach(
+    log_q: Callable[[float], float], term: Callable[[float], float], side: int, may_end: bool
+) -> float:
     """How far the terms can be worked out on one side, or infinity if their integral is."""
     inside, outside = 0.0, side * _FURTHEST
     if log_q(outside) > -math.inf:
@@ -56,8 +59,8 @@ def _reach(log_q: Callable[[float], float], term: Callable[[float], float], side
         inside, outside = (middle, outside) if log_q(middle) > -math.inf else (inside, middle)
     last, before = term(inside), term(0.9 * inside)
     # A logpdf that drops from an ordinary value has left its support. Otherwise it underflowed.
-    has_ended = inside != outside and log_q(inside) > -600
-    if has_ended or (log_q(inside) < -1e100 and last >= before * (1 - 1e-9)):
+    has_ended = may_end and inside != outside and not -math.inf < log_q(inside) <= -600
+    if has_ended or (-math.inf < log_q(inside) < -1e100 and last >= before * (1 - 1e-9)):
         return math.inf
     if not abs(last) < 1e-10:
         raise ValueError(

@@ -1,5 +1,7 @@
 """A procedure is a method with its options. Here it is applied to one fit or to a batch."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -60,6 +62,8 @@ def procedure_for(method: Any, columns: int, intercept: int | None, l2: Any, cov
         raise ValueError(f"l2 must be 0 with method={method!r}, which has a penalty of its own")
     if chosen.needs_intercept and intercept != 0:
         raise ValueError(f"method {method!r} needs an intercept, as the first coefficient")
+    if intercept and not chosen.only_sweeps:
+        raise ValueError(f"method {method!r} needs the column of ones to come first")
     if size == 0:
         raise ValueError("X has no columns and there is no intercept, which leaves nothing to fit")
     if columns > MOST_COLUMNS:
@@ -88,7 +92,11 @@ def sorted_weights(
         given = "groups" if has_groups else "sampling_weights"
         raise ValueError(f'cov="model" would be wrong with {given}; choose "HC0", "HC1" or "HC3"')
     if has_fractions and cov != "model":  # a sandwich has no use for fractions of a row
-        return None, weights * (1 if sampling_weights is None else sampling_weights), cov
+        sampled = 1 if sampling_weights is None else sampling_weights
+        if np.ndim(weights) < 2:
+            return None, weights * sampled, cov
+        of_fit = is_fractional(weights).any(axis=1, keepdims=True)
+        return np.where(of_fit, 1, weights), np.where(of_fit, weights, 1) * sampled, cov
     return weights, sampling_weights, cov
 
 
@@ -96,6 +104,11 @@ def has_fractions(weights: Any) -> bool:
     if weights is None or weights.dtype.kind != "f":
         return False
     return bool(is_fractional(weights).any())
+
+
+def count_per_row(counts: Iterable[Any]) -> float:
+    """How many observations a row stands for on average, by its weight and its trials."""
+    return math.prod(float(own.mean()) for own in counts if own.size and not has_fractions(own))
 
 
 def estimate(procedure: Procedure, data: Data, l2: Any, keep_root: bool = False) -> Estimates:
@@ -109,11 +122,20 @@ def estimate(procedure: Procedure, data: Data, l2: Any, keep_root: bool = False)
         if cov == "HC1":
             middle = middle * np.reshape(small_sample_factor(data, size, 0), (-1, 1, 1))
         se = np.sqrt(np.maximum(np.sum(root @ middle * root, axis=2), 0))
+        if data.reps:
+            is_lost = (status == 0) & have_vanished(se, solved.se[:, :size]).any(axis=1)
+            coef, se = (np.where(is_lost[:, None], np.nan, own) for own in (coef, se))
+            status = np.where(is_lost, Status.DEGENERATE, status)
     if procedure.method.refit:
         coef = procedure.method.refit(data, coef)
         status = np.where((status == 0) & np.isnan(coef[:, 0]), Status.DEGENERATE, status)
         se = np.where(status[:, None], np.nan, se)
     return Estimates(coef, se, status, problem, solved, middle)
+
+
+def have_vanished(robust: np.ndarray, model: np.ndarray) -> np.ndarray:
+    """Whether standard errors are mere rounding, as where each row or cluster has its own term."""
+    return ~(robust > 1e-7 * model)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

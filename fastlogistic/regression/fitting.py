@@ -11,7 +11,7 @@ from .._formulas.logistic import sigmoid
 from .._formulas.status import Status
 from .._kernels.regression import fits
 from .._kernels.regression.state import Model
-from .._support import checks, frames, labels
+from .._support import arrays, checks, frames, labels
 from .._support.types import MatrixLike
 from ..errors import FitError
 from . import inputs
@@ -22,8 +22,10 @@ from .estimation import (
     Estimates,
     Procedure,
     checked_l2,
+    count_per_row,
     estimate,
     has_fractions,
+    have_vanished,
     losses,
     procedure_for,
     small_sample_factor,
@@ -93,8 +95,12 @@ def regress(
     """
     given = {"weights": weights, "trials": trials, "sampling_weights": sampling_weights}
     labels.same_rows(X=X, y=y, offset=offset, groups=groups, **given)
-    is_grouped = weights is not None or trials is not None
-    matrix, terms = design_matrix(X, intercept, math.inf if is_grouped else 0)
+    counts = (
+        arrays.real_array(name, given[name])
+        for name in ("weights", "trials")
+        if given[name] is not None
+    )
+    matrix, terms = design_matrix(X, intercept, count_per_row(counts))
     weights, _, sampling_weights = (
         None if v is None else checks.non_negative(name, inputs.vector(name, v, len(matrix)))
         for name, v in given.items()
@@ -134,6 +140,12 @@ def fitted(
         values, vectors = np.linalg.eigh(middle)
         root = model_root @ (vectors * np.sqrt(np.maximum(values, 0)))
         se = np.hypot.reduce(root, axis=1)
+        for j in np.flatnonzero(have_vanished(se, solved.se[0, : procedure.size])):
+            raise FitError(
+                f"too few {'clusters' if clusters else 'rows'} for a sandwich: the model fits "
+                f"them exactly, which leaves {terms.names[j]!r} no standard error",
+                Status.DEGENERATE,
+            )
     loss, objective = float(losses(procedure, data, found)[0]), float(solved.field(fits.MINIMUM)[0])
     null_loss = _null_loss(data, found, terms.intercept is not None, totals.has_offset)
     return Regression(

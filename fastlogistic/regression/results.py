@@ -234,6 +234,7 @@ class Regression(Predicts):
             pvalues = self._minimum("a profile").pvalues(np.arange(len(self.coef)))[0]
             limits = (
                 f"Limits are {100 * level:g}% profile likelihood, and p is of the likelihood ratio"
+                + (self._procedure.cov != "model") * ", both without the sandwich"
             )
         numbers = {"coef": self.coef, "se": self.se, "z": self.zvalues, "p": pvalues}
         numbers |= {"lower": lower, "upper": upper, "odds_ratio": self.odds_ratios}

@@ -54,6 +54,8 @@ class Terms:
             if not isinstance(term, str) or not (term in self.names or term in self.factors):
                 known = ", ".join(map(repr, [*self.factors, *self.names][:20]))
                 raise ValueError(f"terms must name coefficients among {known}, but has {term!r}")
+            if self.names.count(term) > 1:
+                raise ValueError(f"{term!r} names both the intercept and a column; rename that")
             found += map(self.names.index, self._of(term))
         if not found:
             raise ValueError("terms must name at least one coefficient")
@@ -107,8 +109,8 @@ class Terms:
         return X
 
 
-def design_matrix(X: Any, intercept: Any, observations: float = 0) -> tuple[np.ndarray, Terms]:
-    """`observations` is their number, if rows stand for several."""
+def design_matrix(X: Any, intercept: Any, per_row: float = 1) -> tuple[np.ndarray, Terms]:
+    """`per_row` is how many observations a row stands for."""
     if not isinstance(intercept, bool | np.bool_):
         raise TypeError(f"intercept must be True or False, but got {intercept!r}")
     if (frame := frames.as_frame("X", X)) is None:
@@ -118,7 +120,7 @@ def design_matrix(X: Any, intercept: Any, observations: float = 0) -> tuple[np.n
     if frames.is_anonymous(X):
         columns = {"x1": frame.get_column(frame.columns[0])}
     terms = terms_of(
-        columns, bool(intercept), max(len(frame), observations), not frames.is_anonymous(X)
+        columns, bool(intercept), len(frame) * max(1, per_row), not frames.is_anonymous(X)
     )
     return terms.encoded(
         frame, [j for j, name in enumerate(columns) if name != terms.constant]

@@ -51,10 +51,15 @@ def emit_python_call(context: Any, builder: Any, address: Any, integers: Any) ->
 
 
 def is_known_to_numba(function: Any) -> bool:
-    """Whether compiled code can call it as it is, by an overload."""
+    """Whether compiled code can call it as it is, by an overload that is not its own source."""
     context = registry.cpu_target.target_context
     if function.__code__ not in _seen:  # refreshing takes as long as a small job
         context.refresh()
         context.typing_context.refresh()
         _seen.add(function.__code__)
-    return context.typing_context._get_global_type(function) is not None
+    kind = context.typing_context._get_global_type(function)
+    overloads = [
+        getattr(template, "_overload_func", None) for template in getattr(kind, "templates", ())
+    ]
+    is_own_source = any("register_jitable" in getattr(own, "__qualname__", "") for own in overloads)
+    return kind is not None and not is_own_source
