@@ -191,10 +191,11 @@ def grid(
     names = tuple(dict.fromkeys(row["parameter"] for _, row in rows))
     chosen = names[_position(parameter, names)] if any(names) else ""
     panels: dict[str, dict[str, list[Any]]] = {}
+    is_numeric = all(isinstance(cell[x], numbers.Real) for cell, _ in rows)
     for cell, row in rows:
         if row["parameter"] == chosen:
             title = ", ".join(f"{key} = {level}" for key, level in cell.items() if key != x)
-            level = cell[x] if isinstance(cell[x], numbers.Real) else _as_text(cell[x])
+            level = cell[x] if is_numeric else _as_text(cell[x])
             point = level, row[column], critical_value(0.95) * row[f"{column}_mcse"]
             panels.setdefault(title, {}).setdefault(row["method"], []).append(point)
     if not 0 < len(panels) <= (_MOST_PANELS if ax is None else 1):
@@ -202,7 +203,7 @@ def grid(
     axes = [ax] if ax else _panels(len(panels))
     for own, (title, lines) in zip(axes, panels.items(), strict=True):
         for method, points in lines.items():
-            points = points if any(isinstance(p[0], str) for p in points) else sorted(points)
+            points = sorted(points) if is_numeric else points
             levels, values, errors = zip(*points, strict=True)
             own.errorbar(levels, values, errors, marker="o", capsize=3, label=_as_text(method))
         if name in _BEST_AT_ZERO or name == "calibration_slope":

@@ -161,3 +161,15 @@ def test_a_target_beyond_the_limit_is_unreachable(monkeypatch):
     monkeypatch.setattr(fl.studies.sample_sizes, "MOST_ROWS", 2000)
     with pytest.raises(ValueError, match="unreachable: even 2,000 rows"):
         fl.sample_size(fl.NormalDesign(100, 1), [0, 0.01], power=0.8, seed=1)
+
+
+def test_a_mean_slope_that_wild_fits_rule_gives_no_size():
+    with pytest.raises(ValueError, match=r"unstable|changes too little"):
+        fl.sample_size(
+            fl.NormalDesign(100, 5),
+            [-1] + [0.3] * 5,
+            calibration_slope=0.9,
+            method="ridge",
+            reps=200,
+            seed=0,
+        )

@@ -129,3 +129,20 @@ def test_calibrate_keeps_the_slopes_without_an_auc_and_knows_its_reach():
     assert_allclose(coef, [-1, 2])
     with pytest.raises(ValueError, match=r"at most 0\.778"):
         fl.calibrate(fl.BinaryDesign(10, 1), [1], prevalence=0.1, auc=0.9)
+
+
+def test_calibrate_many_rare_columns():
+    coef, k = (
+        fl.calibrate(fl.BinaryDesign(9, 30, 0.05), np.ones(30), prevalence=0.01, auc=0.9),
+        np.arange(31),
+    )
+    mass, risks = stats.binom.pmf(k, 30, 0.05), special.expit(coef[0] + coef[1] * k)
+    events, others = mass * risks, mass * (1 - risks)
+    auc = events @ (others.cumsum() - others / 2) / events.sum() / others.sum()
+    assert_allclose([events.sum(), auc], [0.01, 0.9], rtol=3e-3)
+
+
+def test_a_frame_of_correlations_in_another_order_is_refused():
+    corr = pd.DataFrame(np.eye(3), columns=list(MIXED)[::-1])
+    with pytest.raises(ValueError, match="order"):
+        fl.Design(10, MIXED, corr)

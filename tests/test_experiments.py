@@ -1,4 +1,6 @@
 import shutil
+import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -139,7 +141,7 @@ def test_a_cell_that_raises_is_named_and_the_rest_resumes(tmp_path):
         fl.simulate_grid(lambda n, **rest: scenario(n + 1, **rest), FACTORS, **options)
     assert (tmp_path / "grid").read_bytes() == (tmp_path / "before").read_bytes()
     resumed = fl.simulate_grid(counted, FACTORS, **options)
-    assert calls == [(30, 0.5), (60, 1)]
+    assert calls == [(60, 0.5), (60, 1)]
     whole = fl.simulate_grid(scenario, FACTORS, 100, seed=1)
     pd.testing.assert_frame_equal(frame(resumed), frame(whole))
 
@@ -169,3 +171,36 @@ def test_a_grid_keeps_no_replicates():
 def test_bad_grids(function, factors, error, message):
     with pytest.raises(error, match=message):
         fl.simulate_grid(function, factors, 10)
+
+
+def test_the_columns_of_frames_keep_their_meaning():
+    def framed(rng, count):
+        wide = pd.DataFrame({"a": np.ones(count), "b": 5.0})
+        return {"t": {"estimates": wide}, "u": wide[["b", "a"]]}
+
+    assert fl.simulate(framed, 9, truth={"b": 5, "a": 1}).summary()["bias"] == [0] * 4
+    table = pd.DataFrame({"estimates": [1, 2, 1e6], "se": 1.0, "status": [0, 0, 1]})
+    study = fl.simulate(lambda rng, count: {"t": table}, 3, truth=0, block=3)
+    assert study.summary()["bias"] == study.describe()["mean"][:1] == [1.5]
+
+
+def test_designs_as_levels_differ_by_their_rows():
+    def resampling(design, **run):
+        return fl.simulate_regression(design, [0, 1], methods="firth", **run)
+
+    designs = [fl.Design(50, k * np.arange(-1, 2)) for k in (1, 0.1)]
+    errors = fl.simulate_grid(resampling, {"design": designs}, 100, seed=1).summary()["model_se"]
+    assert errors[3] > 5 * errors[1]
+
+
+def test_cells_that_are_running_outlast_one_that_raises():
+    all_began = threading.Barrier(3)
+
+    def slow(n, **run):
+        all_began.wait(60)
+        time.sleep(0.01 * n)
+        return fl.simulate_fits(n, **run)
+
+    with ThreadPoolExecutor(3) as pool, pytest.raises(ValueError, match="n=0") as caught:
+        fl.simulate_grid(slow, {"n": [0, 10, 20]}, 10, executor=pool)
+    assert set(caught.value.grid.summary()["n"]) == {10, 20}

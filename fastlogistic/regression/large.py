@@ -1,5 +1,6 @@
 """One large fit: Python runs the solver, and all threads share each sweep."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -224,19 +225,24 @@ class SharedRows:
         size = self._checked(solver)
         if size >= _WIDE and kind == HESSIAN:
             return self._sums_by_blas(solver)
-        spacing, length = HEIGHT * self._spacing, length_of_sums(kind, solver)
+        (cuts, parts, rooms), length = self._division, length_of_sums(kind, solver)
+        partials, cost = np.zeros((parts + 1, length)), self._cost / (len(cuts) - 1)
+        for first in range(0, len(cuts) - 1, parts):
+            task = self._rows, cuts[first:], HEIGHT * self._spacing, solver.memory, solver.model
+            sweep_parts.run(parts, cost, (*task, kind, partials, length), rooms)
+            partials[parts] = merge_sums(partials)
+        return partials[parts]
+
+    @functools.cached_property
+    def _division(self) -> tuple[np.ndarray, int, np.ndarray]:
+        """The rows at which parts start, how many parts run at once, and their working memory."""
+        size, spacing = self._size, HEIGHT * self._spacing
         tiles = -(-self._rows.size // spacing)
         # Parts are long enough to dwarf their partial sums, and short enough for Ctrl-C.
         parts = min(_PARTS_AT_ONCE, 1 << max(1, (tiles * 8 // max(size, 32)).bit_length() - 1))
-        rounds = 1 + int((cost := self._cost) / parts / 2e7)
-        cuts = np.arange(rounds * parts + 1) * tiles // (rounds * parts) * spacing
-        cuts = np.minimum(cuts, self._rows.size)
-        rooms, partials = rooms_for(parts, tiles_size(size, 1)), np.zeros((parts + 1, length))
-        for first in range(0, rounds * parts, parts):
-            task = self._rows, cuts[first:], spacing, solver.memory, solver.model, kind
-            sweep_parts.run(parts, cost / parts / rounds, (*task, partials, length), rooms)
-            partials[parts] = merge_sums(partials)
-        return partials[parts]
+        count = parts * (1 + int(self._cost / parts / 2e7))
+        cuts = np.minimum(np.arange(count + 1) * tiles // count * spacing, self._rows.size)
+        return cuts, parts, rooms_for(parts, tiles_size(size, 1))
 
     @property
     def _cost(self) -> float:

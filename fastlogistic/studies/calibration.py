@@ -10,6 +10,7 @@ from .._kernels.designs import through_copula
 from .._support import arrays, checks, labels
 from .._support.types import Doubles, MatrixLike
 from ..pointwise import logit, sigmoid
+from ..sampling import uniform
 from .designs import BinaryDesign, Design, NormalDesign, RandomDesign, checked_design
 
 _POINTS, _AT_ONCE = 1 << 19, 1 << 12
@@ -26,7 +27,7 @@ def calibrate(
 ) -> Doubles:
     """The intercept, and `slopes` times one factor, that give this prevalence and this AUC.
 
-    Both are those of the design's population, to three digits. No random numbers are used.
+    Both are those of the design's population, to three digits, and the same in every call.
 
     Parameters
     ----------
@@ -96,8 +97,10 @@ def _at_sobol_points(design: Design | BinaryDesign, slopes: np.ndarray) -> np.nd
     from scipy.stats import qmc
 
     points, sums = qmc.Sobol(design.d, scramble=False), []
+    # Unshifted, the first point would lie in every column's tail at once.
+    shifts = (np.floor(uniform((design.d, 1), seed=0) * _POINTS) + 0.5) / _POINTS
     for _ in range(_POINTS // _AT_ONCE):
-        u = np.ascontiguousarray(points.random(_AT_ONCE).T + 0.5 / _POINTS)
+        u = np.ascontiguousarray((points.random(_AT_ONCE).T + shifts) % 1)
         if isinstance(design, BinaryDesign):
             columns = u < design.p
         else:

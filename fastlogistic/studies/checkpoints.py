@@ -22,7 +22,8 @@ T = TypeVar("T")
 _APPLICATION_ID = 0x464C4F47  # "FLOG"
 #: Seconds to wait for another connection's lock, when a study starts and when it ends.
 _PATIENCE = 60
-_BETWEEN_WRITES = 0.5
+# Writing takes at most one part in so many of the time, but waits no longer than a second.
+_WRITING_SHARE = 50
 _BLOCKED = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -78,10 +79,10 @@ class Checkpoint:
         """Entries wait a moment for others, and while another connection holds the file."""
         np.savez(content := io.BytesIO(), **arrays)
         self._unwritten.append((content.getbuffer(),))
-        if time.perf_counter() >= self._next_write:
+        if (began := time.perf_counter()) >= self._next_write:
             with contextlib.suppress(TimeoutError):
                 _patiently(self._write, 0)
-            self._next_write = time.perf_counter() + _BETWEEN_WRITES
+            self._next_write = began + min(1, _WRITING_SHARE * (time.perf_counter() - began))
 
     def finish(self, seconds: float) -> None:
         try:

@@ -118,8 +118,10 @@ class Design:
         n = checks.whole("n", n, least=1)
         if isinstance(columns, Mapping):
             names, margins = tuple(map(str, columns)), list(columns.values())
-            if not 0 < len(set(names)) == len(names) <= MOST_COLUMNS:
-                raise ValueError(f"columns must have 1 to {MOST_COLUMNS} distinct names")
+            if not 0 < len(set(names) - {"intercept"}) == len(names) <= MOST_COLUMNS:
+                raise ValueError(
+                    f"columns must have 1 to {MOST_COLUMNS} distinct names, other than 'intercept'"
+                )
             corr, factor = _copula(corr, names)
             parts = [*map(tabulated, names, margins), factor.ravel()]
             starts = 1 + len(names) + np.cumsum([0, *map(len, parts[:-1])])
@@ -239,6 +241,8 @@ def _copula(given: Any, names: tuple[str, ...]) -> tuple[Any, np.ndarray]:
         corr = _common_correlation(given, d)
         return corr, np.linalg.cholesky(np.where(np.eye(d), 1, corr)) if corr else _NO_MATRIX
     labels.in_order("corr", given, names)
+    if set(columns := tuple(getattr(given, "columns", names))) == set(names) and columns != names:
+        raise ValueError(f"the columns of corr must be in the order {names}, not {columns}")
     if matrix.shape != (d, d) or not (
         np.allclose(matrix, matrix.T) and np.allclose(matrix.diagonal(), 1)
     ):

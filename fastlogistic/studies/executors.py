@@ -18,9 +18,16 @@ def check_executor(executor: Any) -> None:
 
 
 def completed(
-    executor: Executor, function: Callable[..., Any], calls: Iterator[tuple[Any, ...]], ahead: int
+    executor: Executor,
+    function: Callable[..., Any],
+    calls: Iterator[tuple[Any, ...]],
+    ahead: int,
+    is_last: Callable[[Any], bool] = lambda result: False,
 ) -> Generator[tuple[tuple[Any, ...], Any, float], None, None]:
-    """Each call's arguments, result and seconds, as it ends. `ahead` more wait than can run."""
+    """Each call's arguments, result and seconds, as it ends. `ahead` more wait than can run.
+
+    After a result that `is_last`, only the calls that are running go on.
+    """
     pending: dict[Future[Any], tuple[Any, ...]] = {}
     began, busy = time.perf_counter(), 0.0
     try:
@@ -35,6 +42,8 @@ def completed(
                 result, seconds = future.result()
                 busy += seconds
                 yield pending.pop(future), result, seconds
+                if is_last(result):
+                    calls, pending = iter(()), {f: c for f, c in pending.items() if not f.cancel()}
     finally:
         for future in pending:
             future.cancel()

@@ -82,10 +82,15 @@ def _read(method: str, found: Any, count: int) -> tuple[tuple[str, ...], dict[st
         fields = "coef", "se", "status", *(() if is_usual else ("lower", "upper", "pvalues"))
         names, found = found.names, {name: getattr(found, name) for name in fields}
     elif not isinstance(found, Mapping):
-        found = {"estimates": found}
+        is_table = {"estimates", "estimate", "coef"} & set(columns := _columns_of(found))
+        found = {name: found[name] for name in columns} if is_table else {"estimates": found}
+    if not found:
+        raise ValueError(f"experiment must give at least one array for {method!r}")
     own = {}
     for key, value in found.items():
-        name = _ALIASES.get(key, str(key))
+        name, columns = _ALIASES.get(key, str(key)), _columns_of(value)
+        if name in BY_PARAMETER and columns and columns != (names := names or columns):
+            raise ValueError(f"{key} of {method!r} must have the columns {names}, not {columns}")
         array = own[name] = np.array(arrays.double_array(f"{key} of {method!r}", value))
         if array.ndim not in (1, 2) or len(array) != count:
             raise ValueError(
@@ -99,7 +104,13 @@ def _read(method: str, found: Any, count: int) -> tuple[tuple[str, ...], dict[st
     if "estimates" in own and "status" not in own:
         is_lost = ~np.isfinite(own["estimates"]).reshape(count, -1).any(axis=1)
         own["status"] = is_lost * Status.NOT_FINITE
+    for name in own.keys() & BY_PARAMETER if "status" in own else ():
+        own[name][own["status"] != 0] = np.nan
     return names, own | ({"status": own["status"].astype(np.int8)} if "status" in own else {})
+
+
+def _columns_of(value: Any) -> tuple[str, ...]:
+    return tuple(name for name in getattr(value, "columns", ()) if isinstance(name, str))
 
 
 def _aligned(

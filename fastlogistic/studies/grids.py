@@ -212,7 +212,8 @@ def _restore(
         raise ValueError(
             "factors must include one of the checkpoint's cells, by which the scenario is checked"
         )
-    for key in itertools.islice(tables, 1):
+    # The first cell is often the null case, which many changes leave alone.
+    for key in list(tables)[-1:]:
         [(_, again)] = _run_cells(runner, [cells[key]], executor)
         journal.check_repeats("scenario", tables[key], again)
     return tables
@@ -226,9 +227,14 @@ def _run_cells(
         return
     waiting, size = iter(cells), 1
     calls = iter(lambda: (list(itertools.islice(waiting, size)),), ([],))
-    with contextlib.closing(completed(executor, runner.batch, calls, _AHEAD)) as batches:
-        for (batch,), (done, error), seconds in batches:
+    errors = []
+    finished = completed(
+        executor, runner.batch, calls, _AHEAD, lambda result: result[1] is not None
+    )
+    with contextlib.closing(finished):
+        for (batch,), (done, error), seconds in finished:
             yield from zip(batch, done, strict=False)
-            if error:
-                raise error
+            errors += [] if error is None else [error]
             size = max(1, min(int(_BATCH * len(batch) / seconds), len(cells) // _AHEAD))
+    if errors:
+        raise errors[0]

@@ -19,7 +19,8 @@ from .designs import Design, RandomDesign, resized
 from .simulations import Method, simulate_regression
 
 MOST_ROWS = 1_000_000
-_VALIDATION_ROWS = 5000
+# A probe has parts with validation rows of their own, so that its error includes their noise.
+_VALIDATION_ROWS, _PARTS = 5000, 25
 #: From n and reps to a measure's distance above its target, and the standard error of that.
 Probe = Callable[[int, int], tuple[float, float]]
 
@@ -90,8 +91,9 @@ def sample_size(
         )
 
     def probe(n: int, count: int) -> tuple[float, float]:
-        found = study(n, count)
-        return _power_gap(found, chosen, target) if power else _slope_gap(found, target)
+        if power:
+            return _power_gap(study(n, count), chosen, target)
+        return _slope_gap([study(n, count // _PARTS) for _ in range(_PARTS)], target)
 
     truth = study(least, 1).truth
     chosen = (
@@ -107,6 +109,8 @@ def _checked_term(
     term: Any, names: Any, analysis: Analysis, truth: np.ndarray, excess: float
 ) -> str:
     fitted = [names[j] for j in analysis._places(names, False)]
+    if not fitted:
+        raise ValueError("method must fit the term whose power is sought, but fits none")
     term = checks.one_of("term", fitted[0] if term is None and len(fitted) == 1 else term, fitted)
     if truth[1 + names.index(term)] == 0 and len(fitted) == len(names) and excess > 0:
         raise ValueError(f"this power is unreachable: the true coefficient of {term!r} is 0")
@@ -123,12 +127,16 @@ def _power_gap(study: Any, term: str, target: float) -> tuple[float, float]:
     return z - special.ndtri(target), table["power_mcse"][row] / density
 
 
-def _slope_gap(study: Any, target: float) -> tuple[float, float]:
-    [slopes] = study._named("calibration_slope").values()
-    slopes = slopes[~np.isnan(slopes)]
-    if len(slopes) < study.reps / 2:  # the few fits that exist say little
-        return -target, 1.0
-    return slopes.mean() - target, slopes.std(ddof=1) / math.sqrt(len(slopes))
+def _slope_gap(studies: list[Any], target: float) -> tuple[float, float]:
+    """NaN if few fits exist, or if some with slopes near zero rule the mean."""
+    slopes = np.array(
+        [own for study in studies for own in study._named("calibration_slope").values()]
+    )
+    if np.isnan(slopes).mean() > 0.5 or np.nanstd(slopes) > 1:
+        return math.nan, math.nan
+    mean, counts = np.nanmean(slopes), np.count_nonzero(~np.isnan(slopes), axis=1)
+    parts = np.nansum(slopes - mean, axis=1) / counts.mean()
+    return mean - target, parts.std(ddof=1) / math.sqrt(len(parts))
 
 
 def _bracketed(probe: Probe, n: int, least: int, target: str) -> float:
@@ -150,12 +158,19 @@ def _bracketed(probe: Probe, n: int, least: int, target: str) -> float:
 
 def _refined(probe: Probe, n: float, least: int, reps: int, exponent: float) -> SampleSize:
     """Draw a line through two sizes about the answer, closer and with more replicates each time."""
-    z, stage = critical_value(0.95), 2
+    z, stage, unstable = critical_value(0.95), 2, 0
     for _ in range(16):
         ratio, count = 1.15 ** (1 + stage), max(100, reps >> 2 * stage)
         low = max(least, round(n / ratio))
         sizes = low, max(low + 1, round(n * ratio))
         (a, a_error), (b, b_error) = (probe(size, count) for size in sizes)
+        if math.isnan(a + b):
+            if (unstable := unstable + 1) > 2:
+                raise ValueError(
+                    f"the mean calibration slope is unstable near n = {round(n)}, and above the "
+                    "target beyond: some fits fail, or have slopes near zero"
+                )
+            continue
         if low == least and a >= 0:
             return SampleSize(least, least, least)
         share = float(np.clip(a / (a - b), -1, 2)) if b > a else 2.0 if b < 0 else -1.0
@@ -172,6 +187,7 @@ def _refined(probe: Probe, n: float, least: int, reps: int, exponent: float) -> 
         if -0.25 < share < 1.25:
             if stage == 0 and quadratic[0] > 0:
                 lower, upper = map(size_at, np.sort(np.roots(quadratic).real))
-                return SampleSize(math.ceil(n), math.floor(lower), math.ceil(upper))
+                if upper < 3 * lower:
+                    return SampleSize(math.ceil(n), math.floor(lower), math.ceil(upper))
             stage, reps = max(0, stage - 1), reps if stage else min(4 * reps, max(reps, 200_000))
     raise ValueError("the measure changes too little with n to find a size; try more reps")

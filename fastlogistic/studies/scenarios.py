@@ -1,8 +1,10 @@
 """The cells of a grid, each with a key that depends on its factors' values alone."""
 
+import hashlib
 import itertools
 import json
 import numbers
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 
 from .._support import frames
 from ..table import Table
+from .designs import Design
 
 Cell = dict[str, Any]
 _RESERVED = "reps", "seed", "progress"
@@ -69,7 +72,12 @@ def _canonical(name: str, value: Any) -> Any:
         return [_canonical(name, item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): _canonical(name, item) for key, item in value.items()}
-    if isinstance(value, set | frozenset) or " at 0x" in repr(value):
+    if isinstance(value, Design) and not value._margins:
+        return {
+            "object": repr(value),
+            "rows": hashlib.sha256(value._table.astype("<f8").tobytes()).hexdigest(),
+        }
+    if isinstance(value, set | frozenset) or re.search(r" at 0x|\.\.\.|\n", repr(value)):
         raise TypeError(
             f"a level of {name!r} is a {type(value).__name__}, which gives no lasting seed; "
             "make the level a name, and look the object up in the scenario"

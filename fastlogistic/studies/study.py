@@ -109,7 +109,7 @@ class Study:
     ) -> Performance:
         """The performance measures of each method and parameter, as `performance` gives them.
 
-        `level` is by default the study's, and cannot differ from that of limits that it holds.
+        `level` is by default the study's, and cannot differ from that of its profile limits.
         """
         plan = self._identity.plan
         found = {
@@ -127,7 +127,8 @@ class Study:
             check_consistent(found)
         elif level != plan.level and found["lower"]:
             raise ValueError(f"level must be {plan.level}, at which the profile limits were found")
-        return summarised(found, self.names, self.truth, level, reference, failures)
+        has_own = isinstance(plan, ExperimentPlan) and bool(found["lower"])
+        return summarised(found, self.names, self.truth, level, reference, failures, has_own)
 
     def describe(self) -> Table:
         """Each output's mean with its Monte Carlo error, standard deviation and quantiles."""

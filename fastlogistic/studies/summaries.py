@@ -102,7 +102,8 @@ def performance(
     names = [f"parameter {j + 1}" for j in range(width)] if names is None else list(map(str, names))
     if truths.shape not in ((), (width,)) or len(names) != width:
         raise ValueError(f"truth and names must have one entry for each of the {width} parameters")
-    return summarised(found, names, np.broadcast_to(truths, width), level, reference, failures)
+    truths = np.broadcast_to(truths, width)
+    return summarised(found, names, truths, level, reference, failures, bool(found["lower"]))
 
 
 @np.errstate(all="ignore")
@@ -113,6 +114,7 @@ def summarised(
     level: float,
     reference: str | None,
     failures: Failures,
+    has_own_limits: bool,
 ) -> Performance:
     """`found` has matrices, by the names of the arguments of `performance` and then by method."""
     checks.one_of("failures", failures, get_args(Failures))
@@ -151,7 +153,8 @@ def summarised(
             ).items():
                 columns[name].append(value)
     legend = (
-        f"Monte Carlo standard errors in brackets. Coverage and power at {100 * level:g}%.\n"
+        f"Monte Carlo standard errors in brackets. Coverage and power at {100 * level:g}%"
+        f"{', but limits that were given keep their own level' * has_own_limits}.\n"
         f"relative_bias, model_se_error, and relative_precision over {reference}, are percentages."
     )
     return Performance(columns, below=legend + _TREATMENTS[failures])
