@@ -69,10 +69,8 @@ def goodness_of_fit(
     step = rounding_step(ordered, 2.0**-23 if is_single and (ordered % 1).any() else 2.0**-52)
     grid = Grid((ordered[n // 2] - found.loc) / found.scale, step / found.scale)
     # The statistic of a fitted sample ignores origin and unit, so standard samples serve.
-    source, rooms = (
-        draws(n, 0, 1, seed, stream, offset).values,
-        rooms_for(null.size, 2 * (n + SLACK)),
-    )
+    source = draws(n, 0, 1, seed, stream, offset).values
+    rooms = rooms_for(null.size, 2 * (n + SLACK))
     null_statistics.run(
         null.size, (30.0 if step else 10.0) * n, (kind, source, n, grid, null), rooms
     )

@@ -121,10 +121,8 @@ def estimates(
     found = {m: own for m, own in found.items() if len(own) or study.status[m].all()}
     truth = study.truth[j : j + 1 or None]
     limits = [np.quantile(values, [0.005, 0.995]) for values in found.values() if len(values)]
-    ax, edges = (
-        _axes(ax),
-        np.histogram_bin_edges([*truth[np.isfinite(truth)], *np.ravel(limits)], bins),
-    )
+    ax = _axes(ax)
+    edges = np.histogram_bin_edges([*truth[np.isfinite(truth)], *np.ravel(limits)], bins)
     for method, values in found.items():
         density = np.histogram(values, edges)[0] / max(1, len(values)) / np.diff(edges)
         ax.stairs(

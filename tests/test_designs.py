@@ -132,10 +132,8 @@ def test_calibrate_keeps_the_slopes_without_an_auc_and_knows_its_reach():
 
 
 def test_calibrate_many_rare_columns():
-    coef, k = (
-        fl.calibrate(fl.BinaryDesign(9, 30, 0.05), np.ones(30), prevalence=0.01, auc=0.9),
-        np.arange(31),
-    )
+    coef = fl.calibrate(fl.BinaryDesign(9, 30, 0.05), np.ones(30), prevalence=0.01, auc=0.9)
+    k = np.arange(31)
     mass, risks = stats.binom.pmf(k, 30, 0.05), special.expit(coef[0] + coef[1] * k)
     events, others = mass * risks, mass * (1 - risks)
     auc = events @ (others.cumsum() - others / 2) / events.sum() / others.sum()

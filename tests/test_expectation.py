@@ -47,10 +47,8 @@ def test_several_draws_and_results():
         return x[0] > x[2], (x * weights).sum() ** k, 1
 
     loc, weights = [0, 1, 2], np.array([1, 2, 3])
-    x, found = (
-        fl.sample((30_000, 3), loc, 2, seed=1),
-        fl.expect(f, 30_000, loc, 2, args=(weights, 2), seed=1),
-    )
+    x = fl.sample((30_000, 3), loc, 2, seed=1)
+    found = fl.expect(f, 30_000, loc, 2, args=(weights, 2), seed=1)
     terms = np.array([x[:, 0] > x[:, 2], (x @ weights) ** 2, np.ones(30_000)])
     assert_allclose([found.value, found.se], [terms.mean(axis=1), stats.sem(terms, 1)], rtol=1e-13)
 

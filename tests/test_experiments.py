@@ -42,10 +42,8 @@ def test_an_experiment_is_the_same_by_ranges_executors_and_files(seed, tmp_path)
     whole = fl.simulate(lambda rng, n: counts.append(n) or contaminated(rng, n), 300, **options)
     assert counts == [64] * 5
     assert (whole.names, whole.reps) == (("loc", "scale"), 300)
-    first, second = (
-        fl.simulate(contaminated, 70, **options),
-        fl.simulate(contaminated, 230, first=70, **options),
-    )
+    first = fl.simulate(contaminated, 70, **options)
+    second = fl.simulate(contaminated, 230, first=70, **options)
     assert_same(whole, first + second)
     with ThreadPoolExecutor(2) as pool:
         assert_same(whole, fl.simulate(contaminated, 300, executor=pool, **options))

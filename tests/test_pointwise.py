@@ -241,10 +241,8 @@ def test_one_bad_scale_is_found_anywhere_and_nothing_is_written(n, dtype):
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("shape", [(600, 5), (7, 1500), (3, 40_001), (1_500_000, 3)])
 def test_a_table_of_quantiles(shape, dtype):
-    q, loc = (
-        fl.uniform((shape[0], 1), seed=1, dtype=dtype),
-        fl.sample(shape[1], seed=2, dtype=dtype),
-    )
+    q = fl.uniform((shape[0], 1), seed=1, dtype=dtype)
+    loc = fl.sample(shape[1], seed=2, dtype=dtype)
     whole = (np.broadcast_to(operand, shape).copy() for operand in (q, loc))
     assert_array_equal(fl.isf(q, loc, 2), fl.isf(*whole, 2), strict=True)
 

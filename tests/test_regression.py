@@ -15,10 +15,8 @@ from . import reference
 from .optional import polars
 
 x, y = np.arange(8.0), np.array([0, 0, 1, 0, 1, 0, 1, 1])
-COEF, SE = (
-    np.array([-2.07929526069502, 0.594084360198578]),
-    np.array([1.73286615903836, 0.432241579646176]),
-)
+COEF = np.array([-2.07929526069502, 0.594084360198578])
+SE = np.array([1.73286615903836, 0.432241579646176])
 
 
 def problem(n, d, seed=0):

@@ -25,11 +25,9 @@ def test_conventions():
 )
 def test_agrees_with_scikit_learn(options):
     X, y = problem(400, 3)
-    X, labels, weights = (
-        pd.DataFrame(X, columns=list("abc")),
-        np.where(y, "cat", "dog"),
-        np.arange(400) % 3,
-    )
+    X = pd.DataFrame(X, columns=list("abc"))
+    labels = np.where(y, "cat", "dog")
+    weights = np.arange(400) % 3
     ours = LogisticRegression(**options).fit(X, labels, weights)
     theirs = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12, **options).fit(
         X, labels, weights

@@ -222,10 +222,8 @@ def test_pickles_of_0_1_0_load():
         assert old[name].method == right.method
         assert_allclose(old[name].summary()["se"], right.se, rtol=1e-7)
         assert_allclose(*(f.conf_int(method="profile") for f in (old[name], right)), rtol=1e-7)
-        again, new = (
-            pickle.loads(pickle.dumps(old[name])),
-            frame[["age", "dose"]] if name == "firth" else x,
-        )
+        again = pickle.loads(pickle.dumps(old[name]))
+        new = frame[["age", "dose"]] if name == "firth" else x
         assert_allclose(*(f.predict_proba(new, offset=0) for f in (again, right)), rtol=1e-8)
     assert_allclose(
         old["line"].predict_proba(frame), fl.linear_probability(frame, y).predict_proba(frame)

@@ -161,10 +161,8 @@ def log_ratio(a: Lanes, b: Lanes, b_residue: Lanes = None, difference: Lanes = N
 @inlined
 def log(x: Lanes) -> Lanes:
     """log(x) for a positive, finite x."""
-    tiny, huge = (
-        x < by_precision(x, 2.0**-1000, 2.0**-100),
-        x > by_precision(x, 2.0**1000, 2.0**100),
-    )
+    tiny = x < by_precision(x, 2.0**-1000, 2.0**-100)
+    huge = x > by_precision(x, 2.0**1000, 2.0**100)
     shift = where(tiny, 64.0, where(huge, like(-64.0, x), 0.0))
     factor = where(tiny, 2.0**64, where(huge, like(2.0**-64, x), 1.0))
     return fma(shift, -LN2, log_ratio(x * factor, like(1.0, x)))

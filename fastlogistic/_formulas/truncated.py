@@ -33,10 +33,8 @@ def window(loc: Lanes, scale: Lanes, lower: Lanes, upper: Lanes) -> tuple[Lanes,
     odds = exp_negative(abs(standardise(anchor, loc, scale)))
     # Over a far narrower interval the density is flat, and its width must not underflow.
     scale = minimum((upper - lower) * 1e30, scale)
-    below, above = (
-        _end(odds, standardise(anchor, lower, scale)),
-        _end(odds, standardise(upper, anchor, scale)),
-    )
+    below = _end(odds, standardise(anchor, lower, scale))
+    above = _end(odds, standardise(upper, anchor, scale))
     return (anchor, scale, lower, upper) + below + above  # noqa: RUF005  (Numba has no starred tuples)
 
 

@@ -32,11 +32,9 @@ def log_ratio_moments(
         for i in range(0, count, LANES):
             store(tails, i, tail_beyond(load(distances, i, LANES)))
         for i in range(0, count, LANES):
-            u, distance, tail = (
-                load(tile, i, LANES),
-                load(distances, i, LANES),
-                load(tails, i, LANES),
-            )
+            u = load(tile, i, LANES)
+            distance = load(distances, i, LANES)
+            tail = load(tails, i, LANES)
             store(tile, i, divergence.log_density_ratio(u, distance, tail))
         summary, guess = add_tile(summary, guess, tile, None, count, unit)
     return summary

@@ -125,10 +125,8 @@ def inner_range(bounds: Any, weights: Source, first: int, last: int, _: None) ->
     missing = mass = splat(0.0, _STEP)
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
-        tiles, masses = (
-            fetch_each(bounds, start, count, room),
-            fetch(weights, start, count, weight_room),
-        )
+        tiles = fetch_each(bounds, start, count, room)
+        masses = fetch(weights, start, count, weight_room)
         for i in range(0, count, _STEP):
             weight, lower, upper = _intervals(tiles, masses, i, count)[:3]
             below, above, mass = maximum(-upper, below), maximum(lower, above), mass + weight
@@ -148,17 +146,13 @@ def _sums(bounds: Any, weights: Source, first: int, last: int, scaling: Any) -> 
     firsts = seconds = closed = left = left_sum = right = right_sum = splat(0.0, _STEP)
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
-        tiles, masses = (
-            fetch_each(bounds, start, count, room),
-            fetch(weights, start, count, weight_room),
-        )
+        tiles = fetch_each(bounds, start, count, room)
+        masses = fetch(weights, start, count, weight_room)
         for i in range(0, count, _STEP):
             weight, lower, upper = _intervals(tiles, masses, i, count)[:3]
             has_lower, has_upper = lower > -math.inf, upper < math.inf
-            lower, upper = (
-                fma(lower, unit, -origin) * (1 / span),
-                fma(upper, unit, -origin) * (1 / span),
-            )
+            lower = fma(lower, unit, -origin) * (1 / span)
+            upper = fma(upper, unit, -origin) * (1 / span)
             middle = (maximum(lower, 0.0) + minimum(upper, 1.0)) * 0.5
             firsts, seconds = fma(weight, middle, firsts), fma(weight * middle, middle, seconds)
             closed += where(has_lower & has_upper, weight, 0.0)
@@ -177,10 +171,8 @@ def _derivatives(bounds: Any, weights: Source, first: int, last: int, point: Poi
     exact = loglik = by_a = by_b = aa = ab = bb = splat(0.0, _STEP)
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
-        tiles, masses = (
-            fetch_each(bounds, start, count, room),
-            fetch(weights, start, count, weight_room),
-        )
+        tiles = fetch_each(bounds, start, count, room)
+        masses = fetch(weights, start, count, weight_room)
         for i in range(0, count, _STEP):
             weight, lower, upper, low, high = _intervals(tiles, masses, i, count)
             exact += where(lower == upper, weight, 0.0)

@@ -64,11 +64,9 @@ def loop_of(formula: Function, signature: Signature) -> Loop:
     codes = ["n" if dtype is None else dtype.char for dtype in (*inputs, *outputs)]
     variant = f"{formula.__name__}.{''.join(codes)}.{precision.char}{checks_scales:d}"
     models = tuple(None if dtype is None else dtype.type(0) for dtype in inputs)
-    results_like, model, count_in = (
-        tuple(d.type(0) for d in outputs),
-        precision.type(0),
-        len(inputs),
-    )
+    results_like = tuple(d.type(0) for d in outputs)
+    model = precision.type(0)
+    count_in = len(inputs)
     constants = (0.0, 1.0) if is_standard else ()
     step = (MANY_LANES if formula in _LONG else LANES) * (2 if precision == np.float32 else 1)
     if not is_standard:

@@ -149,9 +149,7 @@ def losses(procedure: Procedure, data: Data, found: Estimates) -> np.ndarray:
     """Minus the log-likelihood of the user's rows."""
     if found.problem.data is data and not procedure.method.refit:
         return found.solved.field(fits.FINAL_LOSS)
-    eta, weights = (
-        data.log_odds(found.coef),
-        np.ones(data.size) if data.weights is None else data.weights,
-    )
+    eta = data.log_odds(found.coef)
+    weights = np.ones(data.size) if data.weights is None else data.weights
     failures = 1 - data.y if data.weights is None else (1 - data.y) * weights
     return np.vecdot(failures, eta) - np.vecdot(weights, logcdf(eta))

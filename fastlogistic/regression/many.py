@@ -120,10 +120,8 @@ def regress_many(
         if profile is not None:
             found, profile[:, piece] = with_profile(found, level)
         coef[piece], se[piece], status[piece] = found.coef, found.se, found.status
-        loglik[piece], steps[piece] = (
-            -losses(procedure, data, found),
-            found.solved.field(fits.ITERATIONS),
-        )
+        loglik[piece] = -losses(procedure, data, found)
+        steps[piece] = found.solved.field(fits.ITERATIONS)
     return Regressions(coef, se, status, loglik, steps, terms.names, method, level, profile)
 
 

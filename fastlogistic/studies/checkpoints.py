@@ -41,10 +41,8 @@ class Checkpoint:
 
     def claim(self, header: dict[str, Any], any_seed: bool) -> Any:
         """Start a new file, or check that this one is the study's. Returns the seed to use."""
-        stored, wanted = (
-            json.loads(_patiently(lambda: self._header(as_text(header)))),
-            json.loads(as_text(header)),
-        )
+        stored = json.loads(_patiently(lambda: self._header(as_text(header))))
+        wanted = json.loads(as_text(header))
         seed = stored["seed"] if any_seed else wanted["seed"]
         # A study's `reps` is not compared, so that it can be topped up. A grid has it in its plan.
         stored, wanted = (

@@ -41,10 +41,8 @@ class FitPlan:
             rows, arrays = draws(self.n, self.loc, self.scale, seed, start, 0), {}
             for method in self.methods:
                 found = fit_rows(method, (min(step, first + count - start),), rows, NOTHING_HELD)
-                arrays[method, "estimates"], arrays[method, "se"] = (
-                    found[LOC:][:2].T,
-                    found[LOC_SE:][:2].T,
-                )
+                arrays[method, "estimates"] = found[LOC:][:2].T
+                arrays[method, "se"] = found[LOC_SE:][:2].T
                 arrays[method, "status"] = found[STATUS].astype(np.int8)
             yield Outputs(self.names, arrays)
 

@@ -181,10 +181,8 @@ def simulate_grid(
             header = {"plan": plan, "seed": seeds.as_json(runner.seed)}
             runner = runner._replace(seed=journal.claim(header, seed is None))
             tables = _restore(journal, runner, cells, executor)
-        grid, left = (
-            Grid(runner, cells, tables),
-            [c for key, c in cells.items() if key not in tables],
-        )
+        grid = Grid(runner, cells, tables)
+        left = [c for key, c in cells.items() if key not in tables]
         try:
             with (
                 progress_bar(progress, len(cells), len(tables), "cells") as advance,

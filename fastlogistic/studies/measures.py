@@ -49,19 +49,15 @@ def measures_of(found: Replicates, truth: float) -> dict[str, Measured]:
         measures["power"] = _share_of(rejections, misses)
     if not len(estimates):
         return measures
-    errors, (spread, on_spread), (median, median_error) = (
-        estimates - truth,
-        _spread(estimates),
-        _median(estimates),
-    )
+    errors = estimates - truth
+    spread, on_spread = _spread(estimates)
+    median, median_error = _median(estimates)
     bias = measures["bias"] = _mean(errors)
     if truth:
         measures["relative_bias"] = 100 * bias[0] / truth, 100 * bias[1] / abs(truth)
     measures["median_bias"] = median - truth, median_error + 0 * truth
-    measures["empirical_se"], measures["mse"] = (
-        (spread, spread * _mean(on_spread)[1]),
-        _mean(errors**2),
-    )
+    measures["empirical_se"] = (spread, spread * _mean(on_spread)[1])
+    measures["mse"] = _mean(errors**2)
     if se is not None:
         model = np.sqrt(np.mean(se**2))
         on_model, ratio = (se / model) ** 2 / 2, 100 * model / spread

@@ -54,10 +54,8 @@ def load(path: PathLike) -> tuple[Identity, Outputs]:
             version = int(arrays["format_version"])
             if version <= FORMAT_VERSION:
                 header = json.loads(str(arrays["header"]))
-                plan, seed = (
-                    plan_from(header["plan"], arrays["design"]),
-                    seeds.from_json(header["seed"]),
-                )
+                plan = plan_from(header["plan"], arrays["design"])
+                seed = seeds.from_json(header["seed"])
                 return Identity(plan, seed, header["first"], header["reps"]), from_a_file(
                     arrays, plan
                 )

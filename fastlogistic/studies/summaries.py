@@ -94,10 +94,8 @@ def performance(
     if labelled := _common_columns({name: by_name[name] for name in given}):
         labels.in_order("truth", truth, labelled)
     found = _checked(by_name)
-    width, names = (
-        next(iter(found["estimates"].values())).shape[1],
-        labelled if names is None else names,
-    )
+    width = next(iter(found["estimates"].values())).shape[1]
+    names = labelled if names is None else names
     truths = checks.finite("truth", arrays.double_array("truth", truth))
     names = [f"parameter {j + 1}" for j in range(width)] if names is None else list(map(str, names))
     if truths.shape not in ((), (width,)) or len(names) != width:
@@ -130,10 +128,8 @@ def summarised(
                 [*verdicts.values(), *(s[:, 0] for s in found["status"].values())], axis=0
             )
         for method, verdict in verdicts.items():
-            used, counts = (
-                (verdict == 0) & common,
-                np.bincount(verdict, minlength=len(Status)).tolist(),
-            )
+            used = (verdict == 0) & common
+            counts = np.bincount(verdict, minlength=len(Status)).tolist()
             own = _replicates(
                 found, method, (used, j), level, sum(counts[1:]) * (failures == "count")
             )

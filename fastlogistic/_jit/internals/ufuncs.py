@@ -18,10 +18,8 @@ def ufunc_from(
     """Each loop has an address, its operands' dtypes and its data, which `own` holds."""
     addresses, dtypes, data = zip(*loops, strict=True)
     tables = [(c_void_p * len(loops))(*column) for column in (addresses, data)]
-    codes, texts = (
-        bytes(dtype.num for row in dtypes for dtype in row),
-        (name.encode(), doc.encode()),
-    )
+    codes = bytes(dtype.num for row in dtypes for dtype in row)
+    texts = (name.encode(), doc.encode())
     _kept.append((tables, codes, texts, own))
 
     unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(c_void_p), py_object, c_char_p)

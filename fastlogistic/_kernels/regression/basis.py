@@ -34,10 +34,8 @@ def choose_basis(rows: Rows, tiles: Tiles, memory: Pointer, model: Model) -> Non
                 mean, low, high = column_summary(rows, first, count, tile, j, memory)
                 if max(-low, high) > 0:
                     size, unseen = max(-low, high, math.sqrt(solver.ridge[j])), unseen - 1
-                    solver.spare[j], solver.unit[j] = (
-                        size,
-                        1.0 if 1e-30 < size < 1e30 else unit_for(size),
-                    )
+                    solver.spare[j] = size
+                    solver.unit[j] = 1.0 if 1e-30 < size < 1e30 else unit_for(size)
                     solver.centre[j] = min(max(mean, low), high) * solver.unit[j] * model.intercept
     solver.notes[TILES] = RAW
 
@@ -54,10 +52,8 @@ def column_summary(
         x = load(tile.columns, j * STRIDE + i, LANES)
         sums = fma(where(counted, x, 0.0), 1 / HEIGHT, sums)  # cannot overflow
         counts += where(counted, 1 / HEIGHT, 0.0)
-        below, above = (
-            where(counted, maximum(-x, below), below),
-            where(counted, maximum(x, above), above),
-        )
+        below = where(counted, maximum(-x, below), below)
+        above = where(counted, maximum(x, above), above)
     mean = total(sums, kept) / maximum(total(counts, kept), 1 / HEIGHT)
     return mean, -largest(below, kept), largest(above, kept)
 

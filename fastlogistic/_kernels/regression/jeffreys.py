@@ -27,10 +27,8 @@ def add_penalty(rows: Rows, first: int, count: int, tile: Tile, sums: Pointer) -
     vaguest = splat(0.0, LANES)
     for i in range(0, count, LANES):
         counted = weights_at(rows.weights, first + i, first + count) > 0
-        spread, variance = (
-            where(counted, load(tile.spare, i, LANES), 0.0),
-            load(tile.variances, i, LANES),
-        )
+        spread = where(counted, load(tile.spare, i, LANES), 0.0)
+        variance = load(tile.variances, i, LANES)
         leverage = where(variance > 0, variance * spread, 0.0)
         lean = half_minus_p(load(tile.log_odds, i, LANES), load(tile.rarer, i, LANES))
         store(tile.residuals, i, leverage * lean)

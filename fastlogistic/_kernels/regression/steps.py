@@ -159,12 +159,10 @@ def _bend(solver: Solver, direction: Pointer, miss: Pointer, learn: bool) -> Non
 
     Without it, convergence is linear, and slowest where the data are separated.
     """
-    size, stride, last, bent = (
-        solver.model.size,
-        solver.stride,
-        solver.whitened_step,
-        solver.scratch,
-    )
+    size = solver.model.size
+    stride = solver.stride
+    last = solver.whitened_step
+    bent = solver.scratch
     for i in range(size):
         miss[i] -= dot(at(solver.curvature, i * stride), last, size)
     along, squared = dot(miss, last, size), dot(last, last, size)

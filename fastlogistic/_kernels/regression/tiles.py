@@ -81,10 +81,8 @@ def fill(tile: Tile, rows: Rows, first: int, count: int, solver: Solver, ahead: 
     option = int(ahead)
     if is_side_by_side(solver.coef):
         first, count, option = first // WIDTH, count // WIDTH, rows.fits
-    source, target = (
-        at(X.memory, first * X.strides[0] * X.itemsize),
-        at(tile.columns, intercept * STRIDE),
-    )
+    source = at(X.memory, first * X.strides[0] * X.itemsize)
+    target = at(tile.columns, intercept * STRIDE)
     call(X.read, (source, X.strides, count, size - intercept, target, STRIDE, option))
 
 
@@ -114,10 +112,8 @@ def whiten(tile: Tile, count: int, solver: Solver, in_place: bool) -> None:
         for j in range(solver.model.size - 1, -1, -2):
             last = before = splat(0.0, LANES)
             for k in range(j):
-                x, row = (
-                    load(tile.columns, k * STRIDE + i, LANES),
-                    at(solver.root, k * solver.stride),
-                )
+                x = load(tile.columns, k * STRIDE + i, LANES)
+                row = at(solver.root, k * solver.stride)
                 last, before = fma(x, row[j], last), fma(x, row[j - 1], before)
             x = load(tile.columns, j * STRIDE + i, LANES)
             last = fma(x, solver.root[j * solver.stride + j], last)
@@ -154,11 +150,9 @@ def _add_totals(target: Any, index: Any, sums: Any) -> Any:
 def add_gradient(tile: Tile, count: int, size: int, gradient: Pointer) -> None:
     zero = splat(0.0, WIDTH)
     for j in range(0, size, SQUARE):
-        columns, even, odd = (
-            at(tile.columns, j * STRIDE),
-            (zero, zero, zero, zero),
-            (zero, zero, zero, zero),
-        )
+        columns = at(tile.columns, j * STRIDE)
+        even = (zero, zero, zero, zero)
+        odd = (zero, zero, zero, zero)
         for i in range(0, count, 2 * WIDTH):
             even = add_scaled(even, load(tile.residuals, i, WIDTH), _load_square(columns, i))
             later = i + WIDTH

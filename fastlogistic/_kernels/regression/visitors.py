@@ -34,10 +34,8 @@ def leave_one_out(rows: Rows, first: int, count: int, tile: Tile) -> int:
     for i in range(0, count, LANES):
         eta, rarer = load(tile.log_odds, i, LANES), load(tile.rarer, i, LANES)
         y, spread = load_until(rows.y.values, first + i, first + count), load(tile.spare, i, LANES)
-        weight, p = (
-            weights_at(rows.weights, first + i, first + count),
-            where(eta > 0, 1 - rarer, rarer),
-        )
+        weight = weights_at(rows.weights, first + i, first + count)
+        p = where(eta > 0, 1 - rarer, rarer)
         shift = spread / maximum(1 - spread * rarer * (1 - rarer), 1e-12)
         loss = y * softplus(shift * (1 - p) - eta) + (1 - y) * softplus(eta + shift * p)
         store(tile.spare, i, where(weight > 0, weight * loss, 0.0))
