@@ -98,7 +98,7 @@ def test_on_a_cluster_that_loses_a_worker():
                     "timed" in str(key) for keys in client.processing().values() for key in keys
                 ):
                     time.sleep(0.2)
-                    os.kill(victim, signal.SIGKILL)
+                    os.kill(victim, getattr(signal, "SIGKILL", signal.SIGTERM))
                     killed.set()
                 time.sleep(0.01)
 
