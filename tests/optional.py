@@ -2,5 +2,5 @@ import pytest
 
 
 def polars():
-    """It has no wheel for free-threaded Python."""
+    """Some platforms lack it."""
     return pytest.importorskip("polars")
