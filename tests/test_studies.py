@@ -227,7 +227,7 @@ def test_few_tasks_wait_with_a_large_design():
     assert idle.waiting < 10
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses the allocation itself")
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no control groups")
 @pytest.mark.parametrize(
     ("line", "file"),
     [("0::/job/step", "job/memory.max"), ("4:memory:/gone", "memory/memory.limit_in_bytes")],

@@ -26,7 +26,7 @@ def test_mypy_flags_a_users_mistakes_and_nothing_else(tmp_path, monkeypatch):
     api = pytest.importorskip("mypy.api")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MYPYPATH", str(Path(__file__).parents[1]))
-    report = api.run(["--follow-imports=silent", "--cache-dir=cache", "-c", SCRIPT])[0]
+    report, trouble, _ = api.run(["--follow-imports=silent", "--cache-dir=cache", "-c", SCRIPT])
     flagged = {int(line) for line in re.findall(r"<string>:(\d+): error", report)}
     wrong = {k for k, line in enumerate(SCRIPT.splitlines(), 1) if line.endswith("# wrong")}
-    assert flagged == wrong, report
+    assert flagged == wrong, report + trouble

@@ -1,6 +1,7 @@
 """How much memory this process may use."""
 
 import contextlib
+import ctypes
 import math
 import os
 import sys
@@ -13,7 +14,9 @@ _MEMBERSHIP, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 def memory_limit() -> float:
     """In bytes: the machine's, or less in a container or a cluster's job."""
     if sys.platform == "win32":
-        return math.inf  # Windows refuses an allocation itself; others promise memory they lack
+        kilobytes = ctypes.c_ulonglong()
+        ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes))
+        return 1024 * kilobytes.value or math.inf  # some virtual machines do not say
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for file in _limit_files():
         with contextlib.suppress(OSError, ValueError):  # no limit reads "max"
