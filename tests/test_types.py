@@ -1,3 +1,4 @@
+import os
 import re
 from pathlib import Path
 
@@ -26,7 +27,9 @@ def test_mypy_flags_a_users_mistakes_and_nothing_else(tmp_path, monkeypatch):
     api = pytest.importorskip("mypy.api")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MYPYPATH", str(Path(__file__).parents[1]))
-    report, trouble, _ = api.run(["--follow-imports=silent", "--cache-dir=cache", "-c", SCRIPT])
+    report, trouble, _ = api.run(
+        ["--follow-imports=silent", f"--cache-dir={os.devnull}", "-c", SCRIPT]
+    )
     flagged = {int(line) for line in re.findall(r"<string>:(\d+): error", report)}
     wrong = {k for k, line in enumerate(SCRIPT.splitlines(), 1) if line.endswith("# wrong")}
     assert flagged == wrong, report + trouble
