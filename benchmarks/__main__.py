@@ -97,7 +97,7 @@ def page(rows, avx2_rows, machine):
         "",
         "Made by `python -m benchmarks --write`; [benchmarks.md](benchmarks.md) gives the method.",
         "A ratio is the peer's time over ours, and a loss is in bold. The last column has our AVX2",
-        "code against the fastest peer.",
+        "code against the fastest peer, which keeps its AVX-512 code.",
         "",
         f"{cpu.get('brand_raw')} (family {cpu.get('family')}, model {cpu.get('model')}, "
         f"{'AVX-512' if 'avx512f' in cpu.get('flags', ()) else 'no AVX-512'}), "

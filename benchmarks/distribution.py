@@ -119,14 +119,14 @@ def accurate_kl():
     def stratified(n, seed):
         return fl.kl_monte_carlo(TRUE, q, n, method="stratified", seed=seed).value
 
-    def with_enough_draws(estimate):
+    def with_enough_draws(estimate, growth):
         n = 1024
         while np.mean([(estimate(n, seed) / fl.kl(TRUE, q) - 1) ** 2 for seed in range(30)]) > 1e-6:
-            n *= 2
+            n = round(n * growth)
         return lambda: estimate(n, 1)
 
-    peers = {"SciPy's Sobol' points": with_enough_draws(sobol)}
-    return Contest(with_enough_draws(stratified), peers, rtol=5e-3, loops=tuple(peers))
+    peers = {"SciPy's Sobol' points": with_enough_draws(sobol, 2)}  # they need powers of 2
+    return Contest(with_enough_draws(stratified, 1.1), peers, rtol=5e-3, loops=tuple(peers))
 
 
 @case("distribution", "sample_histogram")

@@ -56,6 +56,8 @@ def _to_array(name: str, value: Any) -> np.ndarray:
         raise TypeError(f"{name} must hold real numbers, not None")
     if hasattr(type(value), "tocsr"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
+    if type(value) is list and set(map(type, value)) == {float}:
+        return np.fromiter(value, np.float64, len(value))  # which spares NumPy a second look
     if _has_masked(value):
         raise ValueError(f"{name} has masked values; drop or fill them first")
     try:
