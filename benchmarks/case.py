@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-CORES = os.cpu_count()
+CORES = os.process_cpu_count()
 _threads = ThreadPoolExecutor(CORES)
 
 

@@ -1,8 +1,5 @@
 """The logistic distribution and logistic regression, on fused Numba kernels."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
-
 from ._formulas.status import Status
 from .censored import fit_censored
 from .distribution import Logistic
@@ -31,34 +28,34 @@ from .sampling import draw, draw_uniform, key, sample, uniform
 from .streaming import Moments, moments
 from .table import Table
 
-if TYPE_CHECKING:
-    from .regression import (
-        LinearProbability,
-        Regression,
-        Regressions,
-        Test,
-        linear_probability,
-        regress,
-        regress_many,
-    )
-    from .studies import (
-        Analysis,
-        BinaryDesign,
-        Design,
-        Grid,
-        NormalDesign,
-        Performance,
-        SampleSize,
-        Study,
-        calibrate,
-        load_study,
-        performance,
-        sample_size,
-        simulate,
-        simulate_fits,
-        simulate_grid,
-        simulate_regression,
-    )
+# These two are a third of the import time.
+lazy from .regression import (
+    LinearProbability,
+    Regression,
+    Regressions,
+    Test,
+    linear_probability,
+    regress,
+    regress_many,
+)
+lazy from .studies import (
+    Analysis,
+    BinaryDesign,
+    Design,
+    Grid,
+    NormalDesign,
+    Performance,
+    SampleSize,
+    Study,
+    calibrate,
+    load_study,
+    performance,
+    sample_size,
+    simulate,
+    simulate_fits,
+    simulate_grid,
+    simulate_regression,
+)
 
 __version__ = "0.2.0"
 
@@ -123,20 +120,3 @@ __all__ = [
     "simulate_regression",
     "uniform",
 ]
-
-
-def _load(name: str) -> Any:
-    """Load regression and studies on first use, since they are a third of the import time."""
-    for layer in (".regression", ".studies") if name in __all__ else ():
-        module = importlib.import_module(layer, __name__)
-        if name in module.__all__:
-            return globals().setdefault(name, getattr(module, name))
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-if not TYPE_CHECKING:  # or a type checker would accept any name
-    __getattr__ = _load
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]

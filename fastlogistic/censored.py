@@ -31,7 +31,7 @@ _OBSTACLES = {
 }
 
 
-Window = tuple[ArrayLike, ArrayLike] | None
+type Window = tuple[ArrayLike, ArrayLike] | None
 
 
 @overload

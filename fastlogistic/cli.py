@@ -23,6 +23,8 @@ from .divergence import kl, kl_monte_carlo
 from .fused import sample_fit
 from .generators.seeds import settle
 from .table import aligned_columns
+lazy from . import plot
+lazy from .precompiling import usual_calls
 
 # More would only make the command wait for digits that it does not print.
 _MOST_STRATIFIED = 10**7
@@ -84,8 +86,6 @@ def _run(argv: list[str] | None) -> int:
 
 
 def _compile() -> str:
-    from .precompiling import usual_calls  # which loads every layer
-
     folder, calls = cache.writable_folder(), usual_calls()
     for number, (name, call) in enumerate(calls.items(), 1):
         print(f"[{number}/{len(calls)}] {name}", file=sys.stderr, flush=True)
@@ -102,16 +102,12 @@ def _report(options: argparse.Namespace) -> str:
     with event.install_listener("numba:compile", _CompileNotice()):
         report = _experiment(true, n, kl_n, seed)
         if options.plot:
-            from .plot import experiment
-
-            experiment(true, n, seed=seed).savefig(options.plot, dpi=120)
+            plot.experiment(true, n, seed=seed).savefig(options.plot, dpi=120)
     return json.dumps(report) if options.json else _as_text(report)
 
 
 def _check_picture(path: Path) -> None:
-    from .plot import file_types
-
-    if path.suffix[1:].lower() not in file_types():
+    if path.suffix[1:].lower() not in plot.file_types():
         raise ValueError(f"--plot must name a picture such as a .png, .svg or .pdf, but got {path}")
     try:
         is_new = not regular_file(path).exists()

@@ -272,10 +272,10 @@ class _ChunkedRows:
         """`task(data, totals, *settings)` of each chunk."""
         return _on_chunks(_on_data, self._chunks, task, self._columns, settings)
 
-    def of_fit(self, fit: int) -> "_ChunkedRows":
+    def of_fit(self, fit: int) -> _ChunkedRows:
         return self
 
-    def with_columns(self, columns: list[int]) -> "_ChunkedRows":
+    def with_columns(self, columns: list[int]) -> _ChunkedRows:
         return _ChunkedRows(self._chunks, columns)
 
     def ranges(self) -> tuple[np.ndarray, np.ndarray]:
@@ -285,7 +285,7 @@ class _ChunkedRows:
     def class_weights(self, dummies: list[int]) -> np.ndarray:
         return np.sum(self.each(_class_weights, dummies), axis=0)
 
-    def rows(self, model: Model, visit: Part | None) -> "_ChunkedSweeps":
+    def rows(self, model: Model, visit: Part | None) -> _ChunkedSweeps:
         return _ChunkedSweeps(self, visit)
 
 

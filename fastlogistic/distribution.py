@@ -15,6 +15,7 @@ from ._support import arrays, checks
 from ._support.signatures import Out, method_of_q, method_of_x
 from ._support.types import Doubles, Floats, Number
 from .generators.seeds import Seed
+lazy from ._support.raw_moments import raw_moment
 
 _HIGHEST_MOMENT = 500
 _DENSITIES = "pdf", "logpdf", "log_pdf", "pmf", "logpmf", "prob", "log_prob", "logp", "density"
@@ -141,8 +142,6 @@ class Logistic:
 
     def moment(self, k: int) -> float:
         """The raw moment E[X**k], for k up to 500."""
-        from ._support.raw_moments import raw_moment  # fractions is slow to import
-
         return raw_moment(checks.whole("k", k, most=_HIGHEST_MOMENT), self.loc, self.scale)
 
     @overload

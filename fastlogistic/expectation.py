@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, get_args, overload
+from typing import Any, Literal, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,16 +21,17 @@ from ._kernels.moments import are_safe
 from ._kernels.sources import FURTHEST_DRAW, TILE, TILE_ROOM
 from ._support import arrays, checks, labels
 from ._support.frozen import Frozen
-from ._support.types import Doubles, Number, Value
+from ._support.types import Doubles, Number
 from .generators import seeds
 from .generators.seeds import Seed
+lazy from ._kernels.user_terms import terms_of
 
 Sampling = Literal["plain", "stratified"]
 _SETS = 32
 
 
 @dataclass(frozen=True)
-class Estimate(Frozen, Generic[Value]):
+class Estimate[Value: (float, Doubles)](Frozen):
     """A Monte Carlo mean, its standard error, and the number of draws."""
 
     value: Value
@@ -102,8 +103,6 @@ def expect(
     >>> round(found.value, 5), round(float(fl.sf(5)), 5)
     (0.00669, 0.00669)
     """
-    from ._kernels.user_terms import terms_of  # registers its functions with Numba
-
     if not callable(f):
         raise TypeError(f"f must be a function, not {type(f).__name__}")
     labels.same_labels({"loc": loc, "scale": scale})

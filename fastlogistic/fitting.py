@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,16 +27,16 @@ from ._kernels.moments import extremes_of
 from ._kernels.reduction import Sample
 from ._support import arrays, checks, labels
 from ._support.frozen import Frozen
-from ._support.types import Doubles, MatrixLike, Value
+from ._support.types import Doubles, MatrixLike
 from .distribution import Logistic
 from .errors import FitError
 
 FitMethod = Literal["moments", "mle", "lmoments"]
-Axis = int | tuple[int, ...]
+type Axis = int | tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Fit(Frozen, Generic[Value]):
+class Fit[Value: (float, Doubles)](Frozen):
     """Estimates of loc and scale. From `fit(axis=...)`, all but `method` are arrays.
 
     Attributes

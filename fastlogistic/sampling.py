@@ -19,9 +19,9 @@ from .generators import seeds
 from .generators.counter import CounterSeed, PlainSeed
 from .generators.seeds import Seed
 
-Key = tuple[int, int]
-Shape = float | tuple[int, ...]
-Size = Shape | None
+type Key = tuple[int, int]
+type Shape = float | tuple[int, ...]
+type Size = Shape | None
 _HUGE = np.float64(1e306)
 
 

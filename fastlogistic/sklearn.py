@@ -28,12 +28,15 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     """Binary logistic regression with any two labels.
 
     As in scikit-learn, and unlike `fastlogistic.regress`, the default is penalised:
-    `C` means `l2 = 1 / C`. `C=np.inf` gives maximum likelihood, which raises under separation.
+    `alpha` is `l2`, and 1 by default. `alpha=0` gives maximum likelihood, which raises under
+    separation.
 
     Parameters
     ----------
     C : float
-        The inverse of the strength of the L2 penalty. The intercept is not penalised.
+        `1 / alpha`. Give one or the other.
+    alpha : float, optional
+        The strength of the L2 penalty. The intercept is not penalised.
     fit_intercept : bool
     class_weight : dict or "balanced", optional
         Multiplies the weights of each class's rows.
@@ -53,18 +56,24 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     coef_: np.ndarray
     intercept_: np.ndarray
+    alpha: float | None = None  # pickles of 0.1.0 have none
 
     def __init__(
-        self, C: float = 1.0, *, fit_intercept: bool = True, class_weight: Any = None
+        self,
+        C: float = 1.0,
+        *,
+        alpha: float | None = None,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
     ) -> None:
         self.C = C
+        self.alpha = alpha
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. `sample_weight` holds frequencies."""
-        if not arrays.real("C", self.C) > 0:
-            raise ValueError(f"C must be positive, but got {self.C}")
+        l2 = self._l2()
         # regress finds missing values without a pass of its own.
         X, y = validate_data(self, X, y, ensure_all_finite=False)
         # Sorting all labels to find two would take as long as the fit.
@@ -80,16 +89,16 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         positive = y == self.classes_[1]
         weights = self._weights(y, positive, sample_weight)
         try:
-            self._fit(X, positive, weights)
+            self._fit(X, positive, weights, l2)
         except FitError as error:
-            if error.status != Status.SINGULAR or np.isinf(self.C):
+            if error.status != Status.SINGULAR or not l2:
                 raise
             # Among large collinear columns, rounding hides the penalty. It is the same on their
             # principal axes, where nothing does.
             centre = X.mean(axis=0, dtype=float) * self.fit_intercept
             _, spreads, axes = np.linalg.svd(X - centre, full_matrices=False)
             axes = axes[spreads > 1e-14 * spreads[0]]
-            self._fit((X - centre) @ axes.T, positive, weights)
+            self._fit((X - centre) @ axes.T, positive, weights, l2)
             self.coef_ = self.coef_ @ axes
             self.intercept_ -= self.coef_ @ centre
         return self
@@ -121,10 +130,18 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _fit(self, X: np.ndarray, y: np.ndarray, weights: Any) -> None:
+    def _l2(self) -> float:
+        if not arrays.real("C", self.C) > 0:
+            raise ValueError(f"C must be positive, but got {self.C}")
+        if self.alpha is None:
+            return checked_l2(1 / self.C)
+        if self.C != 1:
+            raise ValueError(f"give alpha or C, but got both: {self.alpha} and {self.C}")
+        return checks.non_negative("alpha", arrays.real("alpha", self.alpha))
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: Any, l2: float) -> None:
         matrix, terms = design_matrix(X, self.fit_intercept)
         data, _ = inputs.observations(matrix, y, weights, None, None, None)
-        l2 = checked_l2(1 / self.C)
         problem = procedure_for("mle", matrix.shape[1], terms.intercept, l2, None).problem(data, l2)
         solved = solve(problem, wants_errors=False)
         if status := int(solved.field(CODE)[0]):

@@ -58,13 +58,13 @@ class Moments:
         estimate = estimates.from_moments(self._summary, self._unit, estimates.NOTHING_HELD)
         return single_fit(estimate, "moments")
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         if not isinstance(other, Moments):
             return NotImplemented
         unit = min(self._unit, other._unit)
         return Moments(welford.merge(self._in(unit), other._in(unit)), unit)
 
-    def __radd__(self, other: int) -> "Moments":
+    def __radd__(self, other: int) -> Moments:
         """Let `sum`, which starts from 0, merge a list."""
         return self if other == 0 else NotImplemented
 

@@ -238,3 +238,20 @@ def test_an_underflow_is_not_the_end_of_a_support():
     assert fl.kl(fl.Logistic(), stats.tukeylambda(0)) < 1e-9
     with pytest.raises(ValueError, match="underflow"):
         fl.kl(fl.Logistic(170, 5), stats.laplace(0, 0.2))
+
+
+@pytest.mark.lazy
+def test_names_that_are_imported_lazily(python):
+    source = """
+        lazy import math
+        lazy from math import pi
+        lazy from fastlogistic import sigmoid
+        import fastlogistic as fl
+
+        def f(x):
+            return math.cos(pi * sigmoid(x))
+
+        found = fl.expect(f, 999, seed=1).value
+        print(abs(found - sum(map(f, fl.sample(999, seed=1))) / 999))
+    """
+    assert float(python(source)) < 1e-14

@@ -77,6 +77,7 @@ def test_beside_a_users_own_parallel_kernel(python, layer):
     )
 
 
+@pytest.mark.lazy
 def test_import_is_inert_and_calls_change_no_setting(python):
     source = """
         import multiprocessing, os, sys

@@ -284,7 +284,8 @@ def test_reshaping_the_users_array_leaves_the_fit_its_rows():
     X, outcomes = problem(60, 4)
     found = fl.regress(X, outcomes)
     right = found.conf_int(method="profile")
-    X.shape, outcomes.shape = (240, 1), (2, 30)
+    X.resize(240, 1)
+    outcomes.resize(2, 30)
     assert_array_equal(found.conf_int(method="profile"), right)
 
 

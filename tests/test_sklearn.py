@@ -21,7 +21,7 @@ def test_conventions():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"C": 0.01}, {"C": np.inf}, {"fit_intercept": False}, {"class_weight": "balanced"}],
+    [{}, {"alpha": 100}, {"alpha": 0}, {"fit_intercept": False}, {"class_weight": "balanced"}],
 )
 def test_agrees_with_scikit_learn(options):
     X, y = problem(400, 3)
@@ -35,6 +35,28 @@ def test_agrees_with_scikit_learn(options):
     assert_allclose(ours.coef_, theirs.coef_, rtol=1e-8, strict=True)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), rtol=1e-8)
     assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
+@pytest.mark.parametrize("C", [0.01, 4, np.inf])
+def test_c_is_the_inverse_of_alpha(C):
+    X, y = problem(100, 2)
+    by_c, by_alpha = LogisticRegression(C).fit(X, y), LogisticRegression(alpha=1 / C).fit(X, y)
+    assert_array_equal(by_c.coef_, by_alpha.coef_)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"C": 0}, "C must be positive"),
+        ({"alpha": -1}, "alpha must be"),
+        ({"alpha": np.inf}, "alpha must be"),
+        ({"alpha": np.nan}, "alpha must be"),
+        ({"C": 2, "alpha": 2}, "alpha or C"),
+    ],
+)
+def test_bad_penalties(options, message):
+    with pytest.raises(ValueError, match=message):
+        LogisticRegression(**options).fit(*problem(50, 2))
 
 
 def test_large_collinear_columns():
@@ -51,7 +73,7 @@ def test_in_a_search_on_joblib_workers():
     scores = [
         GridSearchCV(
             make_pipeline(StandardScaler(), model),
-            {"logisticregression__C": [0.001, 1]},
+            {"logisticregression__alpha": [1000, 1]},
             scoring="neg_log_loss",
             n_jobs=2,
         )

@@ -8,11 +8,11 @@ from .logistic import EXCESS_KURTOSIS, STANDARD_DEVIATION
 from .status import Status
 from .welford import Summary
 
-FitRecord = tuple[float, ...]
+type FitRecord = tuple[float, ...]
 ESTIMATE_FIELDS = 8
 LOC, SCALE, LOC_SE, SCALE_SE, CORRELATION, LOGLIK, COUNT, STATUS = range(ESTIMATE_FIELDS)
 #: The loc and the scale to hold fixed, NaN for a free one.
-Held = tuple[float, float]
+type Held = tuple[float, float]
 NOTHING_HELD = (math.nan, math.nan)
 #: Weights scaled to sum to 1 miss it by rounding, which must not pass for a degree of freedom.
 LEAST_FREEDOM = 0.01

@@ -13,7 +13,7 @@ from .elementary import add_exactly, exp_negative, exp_negative_complement, log_
 
 #: The slope by a has two parts. The first counts signs; kept apart, it cannot swamp the tiny tails
 #: in the second. The last three are the information.
-Derivatives = tuple[float, ...]
+type Derivatives = tuple[float, ...]
 LOG_LIKELIHOOD, SIGNS_BY_A, BY_A, BY_B, AA, AB, BB = range(7)
 NO_DERIVATIVES = (0.0,) * 7
 

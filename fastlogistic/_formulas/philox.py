@@ -18,7 +18,7 @@ _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 _KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _EXPONENT_OF_ONE = 0x3FF
 
-Words = tuple[Lanes, Lanes, Lanes, Lanes]
+type Words = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 @inlined

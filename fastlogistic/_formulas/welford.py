@@ -7,7 +7,7 @@ which matters for data far from zero, and `squares` sums the squared deviations.
 from .._jit.compile import subroutine
 from .elementary import add_exactly
 
-Summary = tuple[float, float, float, float]
+type Summary = tuple[float, float, float, float]
 EMPTY: Summary = (0.0, 0.0, 0.0, 0.0)
 
 

@@ -22,7 +22,7 @@ _ENTRY = {**_OPTIONS, "pipeline_class": EntryPipeline, "nogil": True}
 _HELPER = {**_OPTIONS, "pipeline_class": HelperPipeline, "forceinline": False}
 _INLINED = {**_HELPER, "forceinline": True}
 
-Function = Callable[..., Any]
+type Function = Callable[..., Any]
 
 #: Emits LLVM instructions. It is called with the arguments' types, constants as literals.
 primitive: Callable[[Function], Function] = extending.intrinsic(prefer_literal=True)

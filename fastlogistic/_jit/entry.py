@@ -43,7 +43,7 @@ def as_pointers(typer: Any, values: Any) -> Any:
                 return context.make_array(kind)(context, builder, value).data
             if not isinstance(kind, types.BaseTuple):
                 return value
-            items = map(convert, kind, cgutils.unpack_tuple(builder, value))
+            items = map(convert, kind, cgutils.unpack_tuple(builder, value), strict=True)
             return context.make_tuple(builder, _with_pointers(kind), list(items))
 
         return convert(values, arguments[0])

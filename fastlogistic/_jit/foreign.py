@@ -54,7 +54,12 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
 
 
 def _members(space: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: space[name] for name in names if name in space}
+    return {name: _imported(space[name]) for name in names if name in space}
+
+
+def _imported(value: Any) -> Any:
+    """Numba does not resolve what `lazy import` binds."""
+    return value.resolve() if isinstance(value, types.LazyImportType) else value
 
 
 def _describe(value: Any, names: tuple[str, ...], seen: dict[Any, Any]) -> Any:

@@ -9,6 +9,7 @@ import contextlib
 import functools
 import time
 from typing import Any
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numba import types
@@ -101,8 +102,6 @@ def rooms_for(tasks: int, size: int) -> np.ndarray:
 
 def _on_new_threads(run: Function, tasks: range, workers: int) -> bool:
     """Each thread takes a piece of the tasks whenever it comes free."""
-    from concurrent.futures import ThreadPoolExecutor  # few programs get here
-
     length = -(-len(tasks) // (pool.PIECES * workers))
     pieces = collections.deque(tasks[k : k + length] for k in range(0, len(tasks), length))
 

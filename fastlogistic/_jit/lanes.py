@@ -8,7 +8,7 @@ fewer lanes are repeated to match more.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
@@ -17,7 +17,7 @@ from numba.core import cgutils, typeconv
 from .compile import Function, inlined, primitive
 from .cpu import WIDTH
 
-Lanes: TypeAlias = Any
+type Lanes = Any
 
 #: Values in one step of a loop. Four registers at once hide the latency of long formulas.
 LANES = 4 * WIDTH
@@ -30,7 +30,7 @@ class LanesType(types.Type):
         self.dtype, self.count = dtype, count
         super().__init__(f"Lanes({dtype}, {count})")
 
-    def holding(self, dtype: Any) -> "LanesType":
+    def holding(self, dtype: Any) -> LanesType:
         return LanesType(dtype, self.count)
 
     def can_convert_from(self, typer: Any, other: Any) -> Any:

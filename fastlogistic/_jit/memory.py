@@ -4,7 +4,7 @@ Where a function here takes `memory`, that is a pointer or an array whose number
 """
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -14,7 +14,7 @@ from .compile import by_type, primitive
 from .cpu import IS_ARM
 from .lanes import LANES, WIDTH, LanesType, call_llvm, convert, llvm_suffix
 
-Pointer: TypeAlias = Any
+type Pointer = Any
 #: Doubles in a cache line.
 LINE = 8
 

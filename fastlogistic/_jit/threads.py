@@ -10,6 +10,7 @@ import timeit
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
+lazy import multiprocessing
 
 import numba
 
@@ -30,8 +31,7 @@ class Congestion:
     """Notices when the pool has to wait for cores, and rests it for a while.
 
     BLAS threads keep spinning after their work. In a loop that calls BLAS and us in turn, each pool
-    would then wait for the scheduler on every call, which takes milliseconds. Times are in ns,
-    by `perf_counter_ns`, since on Windows the monotonic clock may tick only every 15.6 ms.
+    would then wait for the scheduler on every call, which takes milliseconds. Times are in ns.
     """
 
     _STALL, _LONGEST_REST = 1_500_000, 500_000_000
@@ -89,8 +89,6 @@ class Wakening:
 
 @functools.cache
 def _threading_layer() -> str:
-    import multiprocessing
-
     # Starting the pool fixes multiprocessing's start method, which is the program's to choose.
     unset = multiprocessing.get_start_method(allow_none=True) is None
     numba.get_num_threads()

@@ -20,7 +20,7 @@ from .reduction import BLOCK
 from .sources import FURTHEST_DRAW, TILE, TILE_ROOM, Draws, fetch
 
 #: Where cell 0 starts, cells per unit, and the last cell's number.
-Grid = tuple[float, float, float]
+type Grid = tuple[float, float, float]
 # How far into its cell each edge of equal bins lies.
 _NEARLY_ONE = 0.99999
 

@@ -24,7 +24,7 @@ from .._jit.parts import Part, call
 from .._jit.shuffles import reverse
 from .._jit.squares import transpose
 
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 _ENDLESS = 1 << 62
 _IN_ORDER = 0
 _NO_AXES = np.zeros(6, np.intp)

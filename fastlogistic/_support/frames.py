@@ -1,9 +1,10 @@
-"""Data frames and their columns, of any library that narwhals knows. That is imported late."""
+"""Data frames and their columns, of any library that narwhals knows."""
 
 from collections import Counter
 from typing import Any
 
 import numpy as np
+lazy import narwhals.stable.v2 as nw
 
 from . import arrays
 
@@ -14,8 +15,6 @@ def as_frame(name: str, data: Any) -> Any:
     """A narwhals frame of a frame or a column, and None for anything else."""
     if isinstance(data, _NO_FRAMES):
         return None
-    import narwhals.stable.v2 as nw
-
     # formulaic wraps its matrices.
     data = getattr(data, "__wrapped__", data)
     try:
@@ -31,8 +30,6 @@ def as_frame(name: str, data: Any) -> Any:
 
 
 def is_series(data: Any) -> bool:
-    import narwhals.stable.v2 as nw
-
     return nw.dependencies.is_into_series(data)
 
 
@@ -50,8 +47,6 @@ def names_of(frame: Any) -> tuple[str, ...]:
 
 def plain_values(frame: Any, places: list[int]) -> np.ndarray | None:
     """These columns, if they are floats of one type. That needs no copy if they lie together."""
-    import narwhals.stable.v2 as nw
-
     dtypes = frame.schema.dtypes()
     if not places or {dtypes[j] for j in places} not in ({nw.Float64}, {nw.Float32}):
         return None
@@ -68,14 +63,10 @@ def numbers_in(name: str, column: Any) -> np.ndarray:
 
 
 def is_categorical(column: Any) -> bool:
-    import narwhals.stable.v2 as nw
-
     return column.dtype in (nw.Categorical, nw.Enum)
 
 
 def is_text(column: Any) -> bool:
-    import narwhals.stable.v2 as nw
-
     if column.dtype not in (nw.String, nw.Object):
         return False
     # pandas keeps anything in a column of objects, and narwhals guesses from its first values.

@@ -2,15 +2,15 @@
 
 import math
 from typing import Any
+lazy from statistics import NormalDist
 
 import numpy as np
+lazy from scipy import special
 
 from . import checks
 
 
 def critical_value(level: Any) -> float:
-    from statistics import NormalDist  # slow to import, and most programs never get here
-
     return -NormalDist().inv_cdf((1 - checks.level(level)) / 2)
 
 
@@ -21,12 +21,8 @@ def wald_limits(estimates: np.ndarray, se: np.ndarray, level: Any) -> tuple[np.n
 
 @np.errstate(divide="ignore", invalid="ignore")
 def wald_pvalues(estimates: np.ndarray, se: np.ndarray) -> np.ndarray:
-    from scipy import special
-
     return special.erfc(np.abs(estimates / se) / math.sqrt(2))
 
 
 def chi_squared_pvalues(statistics: Any, df: int) -> Any:
-    from scipy import special
-
     return special.erfc(np.sqrt(statistics / 2)) if df == 1 else special.chdtrc(df, statistics)

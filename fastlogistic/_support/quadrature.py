@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from scipy import integrate
 
 # Where the density of p is about to underflow.
 _FURTHEST = 700.0
@@ -12,8 +13,6 @@ _BREAKS = 1, 2, 4, 8, 16, 32, 64, 128, 256, 512
 
 
 def kl_to_density(loc: float, scale: float, q: Any) -> float:
-    from scipy import integrate
-
     def log_q(z: float) -> float:
         value = np.asarray(q.logpdf(loc + scale * z), float)
         if value.size != 1 or np.isnan(value):

@@ -5,16 +5,15 @@ Each decorator only tells type checkers which of them a function has.
 """
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias, TypeVar, overload
+from typing import Any, Protocol, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .types import Floats, Number
 
-Out: TypeAlias = np.ndarray | None
-_Shape = TypeVar("_Shape")
-_Decorator: TypeAlias = Callable[[Callable[..., Any]], _Shape]
+type Out = np.ndarray | None
+type _Decorator[Shape] = Callable[[Callable[..., Any]], Shape]
 
 
 class OfX(Protocol):

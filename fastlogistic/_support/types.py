@@ -1,18 +1,16 @@
 """The types of public arguments and results."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Doubles: TypeAlias = NDArray[np.float64]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Integers: TypeAlias = NDArray[np.int64]
-Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
-Names: TypeAlias = str | Sequence[str]
-#: What a result holds: numbers, or arrays for a batch.
-Value = TypeVar("Value", float, Doubles)
+type Doubles = NDArray[np.float64]
+type Floats = NDArray[np.floating[Any]]
+type Integers = NDArray[np.int64]
+type Number = float | np.floating[Any] | np.integer[Any]
+type Names = str | Sequence[str]
 
 
 class Frame(Protocol):
@@ -20,7 +18,7 @@ class Frame(Protocol):
     def columns(self) -> Any: ...
 
 
-MatrixLike: TypeAlias = ArrayLike | Frame
+type MatrixLike = ArrayLike | Frame
 
 
 class LocAndScale(Protocol):

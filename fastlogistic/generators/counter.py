@@ -5,15 +5,15 @@ import numbers
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
 from .._jit.parts import Part
 from .._kernels.sources import Uniforms
 
-PlainSeed: TypeAlias = (
-    "int | np.integer[Any] | Sequence[int] | np.random.SeedSequence | np.random.Generator | None"
+type PlainSeed = (
+    int | np.integer[Any] | Sequence[int] | np.random.SeedSequence | np.random.Generator | None
 )
 
 

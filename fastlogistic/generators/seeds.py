@@ -1,7 +1,7 @@
 """From what users pass as `seed`, `stream` and `offset` to a place in a random stream."""
 
 import functools
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from .._support import checks
 from .counter import CounterSeed, PlainSeed, settle_plain
 from .philox import Philox
 
-Seed: TypeAlias = "PlainSeed | CounterSeed"
+type Seed = PlainSeed | CounterSeed
 _END = 2**64
 _default = functools.lru_cache(maxsize=64)(Philox)
 

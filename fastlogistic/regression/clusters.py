@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from .inputs import Data
 
@@ -40,8 +41,6 @@ def clustered_middle(
 
 def _sums(X: np.ndarray, factors: np.ndarray, codes: np.ndarray, count: int) -> Any:
     """Each cluster's sum of rows times factors."""
-    from scipy import sparse
-
     sums, step = np.zeros((count, X.shape[1])), max(count, _VALUES_AT_ONCE // (1 + X.shape[1]))
     for start in range(0, len(X), step):
         rows = slice(start, start + step)

@@ -42,14 +42,14 @@ class Data:
     def observations(self) -> Any:
         return self.size if self.counts is None else self.counts.sum(axis=-1)
 
-    def of_fit(self, fit: int) -> "Data":
+    def of_fit(self, fit: int) -> Data:
         return self._taken(fit, None)
 
-    def of_fits(self, fits: np.ndarray) -> "Data":
+    def of_fits(self, fits: np.ndarray) -> Data:
         """Some fits, given in order."""
         return self if len(fits) == (self.reps or 1) else self._taken(fits, len(fits))
 
-    def with_columns(self, columns: list[int]) -> "Data":
+    def with_columns(self, columns: list[int]) -> Data:
         return replace(self, X=self.X[..., columns])
 
     def ranges(self) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +68,7 @@ class Data:
         eta = predictions(self.X, coef)[0]
         return eta if self.offsets is None else np.add(eta, self.offsets, out=eta)
 
-    def _taken(self, index: Any, reps: int | None) -> "Data":
+    def _taken(self, index: Any, reps: int | None) -> Data:
         vectors = self.y, self.weights, self.offsets, self.counts
         y, weights, offsets, counts = (v if v is None or v.ndim == 1 else v[index] for v in vectors)
         assert y is not None

@@ -181,14 +181,14 @@ class SharedRows:
         tiles = Tiles(np.empty(tiles_size(self._checked(solver), 1)), 0)
         choose_basis(self._rows, tiles, solver.memory, solver.model)
 
-    def thinned(self, solver: Solver) -> "SharedRows | None":
+    def thinned(self, solver: Solver) -> SharedRows | None:
         spacing, outcomes = self._spacing * _THINNING, solver.notes[[SUCCESSES, FAILURES]]
         rarer = self._rows.size / spacing * outcomes.min() / outcomes.sum()
         is_enough = rarer > max(300, 4 * self._size)
         is_enough &= self._cost > _WORTH_THINNING
         return SharedRows(self.data, solver.model, spacing=spacing) if is_enough else None
 
-    def for_a_rough_hessian(self, solver: Solver) -> "SharedRows":
+    def for_a_rough_hessian(self, solver: Solver) -> SharedRows:
         spacing = max(1, min(4, self._rows.size // (50 * self._size)))
         return (
             self if solver.model.has_ridge else SharedRows(self.data, solver.model, spacing=spacing)

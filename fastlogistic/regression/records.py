@@ -20,7 +20,7 @@ class Fits:
     memory: Any = None
 
     @classmethod
-    def empty(cls, reps: int, size: int, matrices: int, is_side_by_side: bool = False) -> "Fits":
+    def empty(cls, reps: int, size: int, matrices: int, is_side_by_side: bool = False) -> Fits:
         fields = fits.COEFFICIENTS + size * (2 + matrices * size)
         return cls(
             np.empty((fields, cls.spacing_for(reps) if is_side_by_side else reps)), reps, size

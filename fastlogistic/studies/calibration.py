@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy import special
+lazy from scipy.optimize import brentq
+lazy from scipy.stats import qmc
 
 from .._kernels.designs import through_copula
 from .._support import arrays, checks, labels
@@ -41,8 +44,6 @@ def calibrate(
     >>> fl.calibrate(fl.NormalDesign(100, 2), [2, 1], prevalence=0.2, auc=0.85).round(3)
     array([-2.074,  1.574,  0.787])
     """
-    from scipy.optimize import brentq
-
     design, names = checked_design(design, True)
     labels.in_order("slopes", slopes, names[1:])
     slopes = checks.finite("slopes", np.atleast_1d(arrays.double_array("slopes", slopes)))
@@ -93,9 +94,6 @@ def _population(design: Any, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def _at_sobol_points(design: Design | BinaryDesign, slopes: np.ndarray) -> np.ndarray:
-    from scipy import special
-    from scipy.stats import qmc
-
     points, sums = qmc.Sobol(design.d, scramble=False), []
     # Unshifted, the first point would lie in every column's tail at once.
     shifts = (np.floor(uniform((design.d, 1), seed=0) * _POINTS) + 0.5) / _POINTS

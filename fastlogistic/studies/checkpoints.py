@@ -10,7 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from .._support.files import PathLike, regular_file
 from ..generators import seeds
 from .storage import FORMAT_VERSION, as_text, read_arrays
 
-T = TypeVar("T")
 _APPLICATION_ID = 0x464C4F47  # "FLOG"
 #: Seconds to wait for another connection's lock, when a study starts and when it ends.
 _PATIENCE = 60
@@ -57,7 +56,7 @@ class Checkpoint:
             )
         return seeds.from_json(seed)
 
-    def entries(self, read: Callable[[dict[str, np.ndarray]], T]) -> Iterator[T]:
+    def entries[T](self, read: Callable[[dict[str, np.ndarray]], T]) -> Iterator[T]:
         for (content,) in _patiently(lambda: self._database.execute("SELECT npz FROM ranges")):
             try:
                 entry = read(read_arrays(io.BytesIO(content)))
@@ -127,7 +126,7 @@ class Checkpoint:
         return (self._database.execute(query).fetchone() or [None])[0]
 
 
-def _patiently(attempt: Callable[[], T], seconds: float = _PATIENCE) -> T:
+def _patiently[T](attempt: Callable[[], T], seconds: float = _PATIENCE) -> T:
     """Try again while the file is locked. SQLite's own waiting is deaf to Ctrl-C."""
     deadline = time.monotonic() + seconds
     while True:
@@ -145,7 +144,7 @@ def _agree(a: Any, b: Any) -> bool:
     if isinstance(a, dict):
         return a.keys() == b.keys() and all(_agree(a[key], b[key]) for key in a)
     if isinstance(a, tuple):
-        return len(a) == len(b) and all(map(_agree, a, b))
+        return len(a) == len(b) and all(map(_agree, a, b, strict=True))
     a, b = np.asarray(a), np.asarray(b)
     if a.shape != b.shape or a.dtype.kind != "f" or b.dtype.kind != "f":
         return np.array_equal(a, b)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numba import types
@@ -123,7 +123,7 @@ class Design:
                     f"columns must have 1 to {MOST_COLUMNS} distinct names, other than 'intercept'"
                 )
             corr, factor = _copula(corr, names)
-            parts = [*map(tabulated, names, margins), factor.ravel()]
+            parts = [*map(tabulated, names, margins, strict=True), factor.ravel()]
             starts = 1 + len(names) + np.cumsum([0, *map(len, parts[:-1])])
             starts[-1] *= factor.size > 0
             self._hold(
@@ -153,7 +153,7 @@ class Design:
     def __repr__(self) -> str:
         if not self._margins:
             return f"Design({self.n}, <{int(self._table[0])} rows of {', '.join(self.names)}>)"
-        margins = ", ".join(map("{!r}: {}".format, self.names, self._margins))
+        margins = ", ".join(map("{!r}: {}".format, self.names, self._margins, strict=True))
         return f"Design({self.n}, {{{margins}}}, corr={self.corr})"
 
     def _hold(self, n: int, names: Any, corr: Any, margins: Any, table: np.ndarray) -> Self:
@@ -170,8 +170,8 @@ class Design:
         return {"kind": "Design", **fields}, self._table[None]
 
 
-RandomDesign: TypeAlias = NormalDesign | BinaryDesign | Design
-AnyDesign: TypeAlias = RandomDesign | np.ndarray
+RandomDesign = NormalDesign | BinaryDesign | Design
+type AnyDesign = RandomDesign | np.ndarray
 
 
 def checked_design(design: Any, intercept: Any) -> tuple[AnyDesign, tuple[str, ...]]:

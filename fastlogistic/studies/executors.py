@@ -23,7 +23,7 @@ def completed(
     calls: Iterator[tuple[Any, ...]],
     ahead: int,
     is_last: Callable[[Any], bool] = lambda result: False,
-) -> Generator[tuple[tuple[Any, ...], Any, float], None, None]:
+) -> Generator[tuple[tuple[Any, ...], Any, float]]:
     """Each call's arguments, result and seconds, as it ends. `ahead` more wait than can run.
 
     After a result that `is_last`, only the calls that are running go on.

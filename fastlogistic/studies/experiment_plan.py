@@ -43,7 +43,7 @@ class ExperimentPlan:
         return {"kind": "experiment", "truth": truth, "block": self.block}, np.empty((0, 0))
 
     @classmethod
-    def from_settings(cls, settings: dict[str, Any], _: np.ndarray) -> "ExperimentPlan":
+    def from_settings(cls, settings: dict[str, Any], _: np.ndarray) -> ExperimentPlan:
         truth = settings["truth"]
         return cls(None, dict(truth) if np.ndim(truth) == 2 else truth, settings["block"])
 

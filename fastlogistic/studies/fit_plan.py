@@ -53,5 +53,5 @@ class FitPlan:
         return {"kind": "fits", **asdict(self)}, np.empty((0, 0))
 
     @classmethod
-    def from_settings(cls, settings: dict[str, Any], _: np.ndarray) -> "FitPlan":
+    def from_settings(cls, settings: dict[str, Any], _: np.ndarray) -> FitPlan:
         return cls(**settings)

@@ -25,7 +25,7 @@ from .study import Study
 from .summaries import Failures
 
 #: A cell's columns, under "summary" and "describe".
-Tables = dict[str, dict[str, list[Any]]]
+type Tables = dict[str, dict[str, list[Any]]]
 # Cells go to an executor singly at first, and then as many at once as take this many seconds.
 _BATCH, _AHEAD = 0.15, 32
 
@@ -219,7 +219,7 @@ def _restore(
 
 def _run_cells(
     runner: _Runner, cells: list[Cell], executor: Executor | None
-) -> Generator[tuple[Cell, Tables], None, None]:
+) -> Generator[tuple[Cell, Tables]]:
     if not executor:
         yield from ((cell, runner.tables(cell)) for cell in cells)
         return

@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy import special
 
 from .._kernels.designs import CELLS, PIECE, REACH
 
@@ -19,7 +20,6 @@ _TO_CUBIC = np.linalg.inv(_POWERS[::3])
 
 def tabulated(name: str, margin: Any) -> np.ndarray:
     """The cells and the pieces that `through_copula` reads."""
-    from scipy import special
 
     def at(z: Any) -> np.ndarray:
         return _quantiles(name, margin, special.ndtr(z))

@@ -24,7 +24,7 @@ Measure = Literal[
 ]
 MEASURES = get_args(Measure)
 #: A value, and its Monte Carlo standard error.
-Measured = tuple[Any, Any]
+type Measured = tuple[Any, Any]
 
 
 class Replicates(NamedTuple):

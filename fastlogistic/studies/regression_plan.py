@@ -92,7 +92,7 @@ class RegressionPlan:
         return {"kind": "regression", "design": design, **settings}, matrix
 
     @classmethod
-    def from_settings(cls, settings: dict[str, Any], matrix: np.ndarray) -> "RegressionPlan":
+    def from_settings(cls, settings: dict[str, Any], matrix: np.ndarray) -> RegressionPlan:
         analyses = tuple(Analysis(**fields) for fields in settings.get("analyses", ()))
         settings |= {"design": design_from(settings["design"], matrix), "analyses": analyses}
         return cls(**settings)

@@ -23,7 +23,7 @@ class Outputs(NamedTuple):
     def layout(self) -> tuple[Any, ...]:
         return self.names, {key: array.shape[1:] for key, array in self.arrays.items()}
 
-    def rows(self, start: int, count: int) -> "Outputs":
+    def rows(self, start: int, count: int) -> Outputs:
         return Outputs(self.names, {k: a[start : start + count] for k, a in self.arrays.items()})
 
     def named(self, name: str) -> dict[str, np.ndarray]:

@@ -16,7 +16,7 @@ from .results import Collector, Outputs, check_memory, from_a_file
 from .storage import Identity
 
 #: The row at which it starts, and its count.
-Range = tuple[int, int]
+type Range = tuple[int, int]
 
 # Nanoseconds of one thread's work in a range: much more than it costs to send or store one.
 _SHORTEST_RANGE, _LOCAL_RANGE, _LONGEST_RANGE = 3e7, 1e8, 5e8
@@ -82,7 +82,7 @@ def _missing(identity: Identity, done: list[Range], length: int) -> Iterator[Ran
 
 def _run_ranges(
     identity: Identity, executor: Executor | None, done: list[Range], whole: Collector
-) -> Generator[Range, None, None]:
+) -> Generator[Range]:
     plan, seed, first, reps = identity
     if not executor:
         length = max(plan.block, int(thread_count() * _LOCAL_RANGE / plan.cost))

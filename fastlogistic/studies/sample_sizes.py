@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy import special
 
 from .._support import checks
 from .._support.normal import critical_value
@@ -22,7 +23,7 @@ MOST_ROWS = 1_000_000
 # A probe has parts with validation rows of their own, so that its error includes their noise.
 _VALIDATION_ROWS, _PARTS = 5000, 25
 #: From n and reps to a measure's distance above its target, and the standard error of that.
-Probe = Callable[[int, int], tuple[float, float]]
+type Probe = Callable[[int, int], tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,6 @@ def _checked_term(
 
 
 def _power_gap(study: Any, term: str, target: float) -> tuple[float, float]:
-    from scipy import special
-
     table = study.summary(failures="count")
     row = table["parameter"].index(term)
     z = special.ndtri(np.clip(table["power"][row], 0.5 / study.reps, 1 - 0.5 / study.reps))

@@ -14,7 +14,7 @@ from .._support import frames
 from ..table import Table
 from .designs import Design
 
-Cell = dict[str, Any]
+type Cell = dict[str, Any]
 _RESERVED = "reps", "seed", "progress"
 
 

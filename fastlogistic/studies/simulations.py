@@ -27,7 +27,7 @@ from .regression_plan import RegressionPlan
 from .storage import Identity
 from .study import Study
 
-Method = MethodName | Analysis
+type Method = MethodName | Analysis
 
 
 def simulate_fits(

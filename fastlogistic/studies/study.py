@@ -138,7 +138,7 @@ class Study:
         """Write one `.npz` file at exactly this path, atomically. `load_study` reads it."""
         storage.save(path, self._identity, self._outputs)
 
-    def __add__(self, other: "Study") -> "Study":
+    def __add__(self, other: Study) -> Study:
         if not isinstance(other, Study):
             return NotImplemented
         a, b = sorted((self, other), key=lambda study: study.first)
@@ -152,7 +152,7 @@ class Study:
             )
         return Study(a._identity._replace(reps=a.reps + b.reps), a._ranges + b._ranges)
 
-    def __radd__(self, other: int) -> "Study":
+    def __radd__(self, other: int) -> Study:
         """Let `sum`, which starts from 0, join a list."""
         return self if other == 0 else NotImplemented
 

@@ -15,7 +15,7 @@ from ..table import Table
 from .measures import MEASURES, Replicates, measures_of, relative_precision
 
 Failures = Literal["drop", "common", "count"]
-ByMethod = MatrixLike | Mapping[str, Any]
+type ByMethod = MatrixLike | Mapping[str, Any]
 _CAUSES = {status.name.lower(): status for status in Status if status}
 _QUANTILES = {"q2.5": 0.025, "q25": 0.25, "median": 0.5, "q75": 0.75, "q97.5": 0.975}
 _TREATMENTS = {
