@@ -49,6 +49,7 @@ def loosest(model_for, X, y, right, accuracy):
 
 
 def in_sklearn(C, solver="lbfgs", kind=LogisticRegression):
+    # intelex takes no alpha.
     return lambda tol: kind(C=C, solver=solver, tol=tol, max_iter=1000)
 
 
