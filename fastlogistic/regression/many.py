@@ -96,7 +96,7 @@ def regress_many(
     procedure = procedure_for(method, matrix.shape[-1], terms.intercept, l2, final_cov)
     is_profile = checked_intervals(intervals, sampled is not None) == "profile"
     if procedure.method.cost > 3:  # such methods copy X
-        step = together * (1 + step // procedure.size // together)
+        step = together * (1 + 2 * step // procedure.size // together)
     level, shape = checks.level(level), (procedure.size, reps)
     coef, se, loglik = np.empty(shape).T, np.empty(shape).T, np.empty(reps)
     status, steps = np.empty(reps, np.int8), np.empty(reps, np.int16)
