@@ -326,6 +326,7 @@ def test_compile_fills_the_cache_for_the_usual_calls(python):
     assert python(source) == "0"
 
 
+@pytest.mark.lazy
 def test_a_disabled_jit_is_named(python):
     source = """
         import fastlogistic as fl
