@@ -137,7 +137,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
             return checked_l2(1 / self.C)
         if self.C != 1:
             raise ValueError(f"give alpha or C, but got both: {self.alpha} and {self.C}")
-        return checks.non_negative("alpha", arrays.real("alpha", self.alpha))
+        return checked_l2(self.alpha, "alpha")
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: Any, l2: float) -> None:
         matrix, terms = design_matrix(X, self.fit_intercept)

@@ -72,8 +72,8 @@ def procedure_for(method: Any, columns: int, intercept: int | None, l2: Any, cov
     return Procedure(chosen, intercept, size, cov)
 
 
-def checked_l2(l2: Any) -> float:
-    return checks.non_negative("l2", arrays.real("l2", l2))
+def checked_l2(l2: Any, name: str = "l2") -> float:
+    return checks.non_negative(name, arrays.real(name, l2))
 
 
 def sorted_weights(

@@ -95,7 +95,7 @@ def regress_many(
     )
     procedure = procedure_for(method, matrix.shape[-1], terms.intercept, l2, final_cov)
     is_profile = checked_intervals(intervals, sampled is not None) == "profile"
-    if procedure.method.cost > 3:  # such methods copy X
+    if procedure.method.cost > 3:  # such methods copy X, but call many kernels for each piece
         step = together * (1 + 2 * step // procedure.size // together)
     level, shape = checks.level(level), (procedure.size, reps)
     coef, se, loglik = np.empty(shape).T, np.empty(shape).T, np.empty(reps)

@@ -170,7 +170,7 @@ class Design:
         return {"kind": "Design", **fields}, self._table[None]
 
 
-RandomDesign = NormalDesign | BinaryDesign | Design
+RandomDesign = NormalDesign | BinaryDesign | Design  # isinstance refuses a `type` alias
 type AnyDesign = RandomDesign | np.ndarray
 
 
